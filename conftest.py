@@ -21,10 +21,36 @@ def saved(tmp_path):
     """Export a frozen detector, or any Brevitas network of a given size, and return the file."""
     from irdc.flow.export import export, export_module
 
-    def save(network, size=None, outputs=1):
-        model = export_module(network.eval(), *size, outputs) if size else export(network)
+    def save(network, size=None, outputs=1, channels=3):
+        model = export_module(network.eval(), *size, outputs, channels) if size else export(network)
         path = tmp_path / "network.onnx"
         path.write_bytes(model.SerializeToString())
         return path
 
     return save
+
+
+@pytest.fixture(scope="session")
+def untrained():
+    """Makes a recipe's network, with random weights and batch norms that have seen pictures."""
+    import torch
+
+    from irdc.model.blocks import Head
+    from irdc.model.checkpoint import untrained_detector
+
+    @torch.no_grad()
+    def make(recipe, overrides=(), classes=("a", "b")):
+        torch.manual_seed(0)
+        network = untrained_detector(recipe, classes, overrides).train()
+        for module in network.modules():
+            if isinstance(module, torch.nn.BatchNorm2d):
+                module.momentum = 1.0
+                module.bias += 0.3 * torch.randn_like(module.bias)
+            elif isinstance(module, Head):
+                module.weight *= 10
+        features, *_ = network(torch.randint(256, (8, 3, *network.recipe.image_size)))
+        if network.spec.proposals:
+            network.regions(torch.nn.functional.adaptive_max_pool2d(features, 7))
+        return network.eval().requires_grad_(False)
+
+    return make

@@ -13,7 +13,7 @@ from finn_baseline import finn_design
 from networks import BOARDS, model_file
 from qonnx.core.modelwrapper import ModelWrapper
 
-from irdc.flow import bundle
+from irdc.flow import bundle, qonnx_file
 from irdc.flow.boards import load_board
 from irdc.flow.compiler import FINN_GRAPH
 from irdc.flow.cpu import CpuNetwork
@@ -33,7 +33,7 @@ PUBLISHED_TOPS, PUBLISHED_MPIXELS, PUBLISHED_MS = 0.974, 36, 6.07
 
 def simulate(folder: Path, model: Path, size: tuple[int, int]) -> tuple[float, int]:
     """Cycles between frames queued back to back, and the first frame's latency."""
-    opened, cpu = Bundle.open(folder), CpuNetwork(model)
+    opened, cpu = Bundle.open(folder), CpuNetwork(qonnx_file.load(model))
     pictures = np.random.default_rng(0).integers(0, 256, (FRAMES, *size, 3), np.uint8)
     with closing(Accelerator(opened, SimulatedBoard(folder), self_test=False)) as accelerator:
         results = list(accelerator.stream(pictures, KEEP_ALL))

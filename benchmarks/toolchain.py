@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 from networks import BOARDS, model_file
 
+from irdc.flow import qonnx_file
 from irdc.flow.cpu import CpuNetwork
 from irdc.flow.stages import QonnxStage
 
@@ -59,7 +60,7 @@ def main(scratch: Path) -> None:
 
     for name in BOARDS:
         model = model_file(name, scratch)
-        cpu, qonnx = CpuNetwork(model), QonnxStage(model)
+        cpu, qonnx = CpuNetwork(qonnx_file.load(model)), QonnxStage(model)
         image = np.random.default_rng(0).integers(
             0, 256, (cpu.spec.height, cpu.spec.width, 3), np.uint8
         )

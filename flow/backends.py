@@ -2,19 +2,31 @@
 
 from pathlib import Path
 
-from irdc.hw.driver.detector import Detector, HostEngine
+from irdc.hw.driver.detector import Detector, Engine, HostEngine
 from irdc.hw.driver.errors import IrdcError
+from irdc.model.catalog import FloatNetworkError
 
 SIMULATED_BOARD = "pynq-z2"  # what a model is compiled for when `sim` is given no bundle
+
+
+def _on_cpu(model: str | Path) -> Engine:
+    """The integer network, or if there is none, the float one."""
+    from irdc.flow import cpu, models, qonnx_file
+
+    try:
+        graph = qonnx_file.load(models.resolve(model))
+    except FloatNetworkError:
+        from irdc.model.checkpoint import load_detector
+        from irdc.model.engine import TorchEngine
+
+        return TorchEngine(load_detector(model))
+    return HostEngine(cpu.CpuNetwork(graph), qonnx_file.roi_head_of(graph))
 
 
 def open_detector(model: str | Path, backend: str = "cpu") -> Detector:
     """Open a shipped model, a training run, a QONNX file or a bundle on `cpu`, `sim` or `pynq`."""
     if backend == "cpu":
-        from irdc.flow.cpu import CpuNetwork
-        from irdc.flow.models import resolve
-
-        return Detector(HostEngine(CpuNetwork(resolve(model))))
+        return Detector(_on_cpu(model))
 
     folder = Path(model)
     is_bundle = (folder / "bundle.json").is_file()

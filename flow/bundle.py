@@ -24,6 +24,13 @@ def _code() -> list[Path]:
     return [path for path in files if path.suffix != ".pyc" and path.is_file()]
 
 
+def check_clock(clock_mhz: float) -> None:
+    if not CLOCK_RANGE_MHZ[0] <= clock_mhz <= CLOCK_RANGE_MHZ[1]:
+        raise IrdcError(
+            "the clock must be from {} to {} MHz, not {:g}".format(*CLOCK_RANGE_MHZ, clock_mhz)
+        )
+
+
 def cached_bundle(
     model: str | Path,
     board: str = "pynq-z2",
@@ -33,10 +40,7 @@ def cached_bundle(
     """A bundle in the cache, without a bitstream. Do not write to it."""
     if fps is not None and not 1e-3 <= fps < math.inf:
         raise IrdcError(f"the frame rate must be at least 0.001, not {fps:g}")
-    if not CLOCK_RANGE_MHZ[0] <= clock_mhz <= CLOCK_RANGE_MHZ[1]:
-        raise IrdcError(
-            "the clock must be from {} to {} MHz, not {:g}".format(*CLOCK_RANGE_MHZ, clock_mhz)
-        )
+    check_clock(clock_mhz)
     target, path = load_board(board), models.resolve(model)
 
     def make(folder: Path) -> None:

@@ -14,6 +14,7 @@ from irdc.flow.boards import Board
 from irdc.flow.cpu import CpuNetwork
 from irdc.flow.graph import from_graph, to_graph
 from irdc.flow.lowering.cut import lower
+from irdc.flow.lowering.source import Source
 from irdc.flow.models import EXPORTED
 from irdc.hw.driver import bundle
 from irdc.hw.driver.spec import Spec
@@ -60,6 +61,8 @@ def compile_model(
         graph = graph.transform(step, make_deepcopy=False, cleanup=False)
     graph.save(folder / FINN_GRAPH)
     shutil.copyfile(path, folder / EXPORTED)
+    if roi_head := qonnx_file.roi_head_of(source):
+        (folder / bundle.ROI_HEAD).write_bytes(roi_head.to_bytes())
 
     network = from_graph(graph)
     identity = top.write_rtl(network, spec, folder / "rtl")
@@ -74,8 +77,9 @@ def compile_model(
     streams = network.run(image)
     outputs = {f"output{k}": streams[name].astype(np.int16) for k, name in enumerate(network.sinks)}
     np.savez_compressed(folder / "selftest.npz", allow_pickle=False, image=image, **outputs)
-    pairs = zip(network.sinks, CpuNetwork(path).run(image), strict=True)
+    pairs = zip(network.sinks, CpuNetwork(source).run(image), strict=True)
     figures = report.estimate(network, spec, board, clock_mhz)
+    figures["output_scales"] = [scale.ravel().tolist() for scale in Source(source).output_scales]
     figures["difference_from_qonnx"] = max(
         int(np.abs(streams[name] - original).max()) for name, original in pairs
     )

@@ -5,7 +5,6 @@ in whatever order it adds.
 """
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -14,8 +13,8 @@ from onnx import helper, numpy_helper
 
 from irdc.flow import qonnx_file
 from irdc.flow.lowering.source import Source
-from irdc.flow.qonnx_file import UnsupportedError
-from irdc.flow.quantiser import Quantiser, output_quantiser, pixel_scale
+from irdc.flow.nodes import QUANTISERS, UnsupportedError
+from irdc.flow.quantiser import Quantiser
 
 # An operator, and the constants that follow its running input.
 Step = tuple[str, tuple[float | np.ndarray, ...]]
@@ -40,7 +39,7 @@ def _standard_nodes(
     graph: onnx.GraphProto, constants: Mapping[str, np.ndarray]
 ) -> Iterator[onnx.NodeProto]:
     for node in graph.node:
-        if node.op_type not in qonnx_file.QUANTISERS:
+        if node.op_type not in QUANTISERS:
             if node.domain:
                 raise UnsupportedError(node, "it is neither a standard operator nor a quantiser")
             yield node
@@ -56,18 +55,15 @@ def _standard_nodes(
 
 
 class CpuNetwork:
-    """Runs a QONNX file on letterboxed pictures, and gives each head as the accelerator does."""
+    """Runs a QONNX model on letterboxed pictures, and gives each head as the accelerator does."""
 
-    def __init__(self, path: Path) -> None:
-        model = qonnx_file.load(path)
+    def __init__(self, model: onnx.ModelProto) -> None:
         graph, source = model.graph, Source(model)
         constants = source.constants
         self.spec = qonnx_file.spec_of(model)
         self._input = source.input
-        self._pixel_scale = np.float32(pixel_scale(model, constants))
-        self._output_scales = [
-            output_quantiser(source.producers[name], constants).scale for name in source.outputs
-        ]
+        self._pixel_scale = np.float32(source.pixel_scale)
+        self._output_scales = source.output_scales
         nodes = list(_standard_nodes(graph, constants))
         standard = helper.make_model(
             helper.make_graph(nodes, graph.name, graph.input, graph.output, graph.initializer),

@@ -8,20 +8,21 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from irdc.flow import fitting, models, qonnx_file, report
-from irdc.flow.boards import Board
-from irdc.flow.export import export
+from irdc.flow.boards import Board, board_names, load_board
 from irdc.flow.lowering.cut import lower
 from irdc.flow.resources import NAMES
 from irdc.model import catalog
-from irdc.model.checkpoint import untrained_detector
-from irdc.model.freeze import freeze
 
 
 def open_model(name: str, classes: int, overrides: Sequence[str] = ()) -> onnx.ModelProto:
     """`classes` and `overrides` apply to a recipe. With overrides, a name means the recipe."""
-    recipe = name.endswith(".toml") or name in set(catalog.recipes()) - set(catalog.models())
-    if recipe or overrides:
-        return export(freeze(untrained_detector(name, list(map(str, range(classes))), overrides)))
+    if overrides or catalog.is_recipe(name):
+        # These import PyTorch, which a model that is already exported does not need.
+        from irdc.flow.export import export
+        from irdc.model.checkpoint import open_network
+        from irdc.model.freeze import freeze
+
+        return export(freeze(open_network(name, classes, overrides)))
     return qonnx_file.load(models.resolve(name))
 
 
@@ -36,6 +37,12 @@ def explore(model: onnx.ModelProto, board: Board, clock_mhz: float) -> list[repo
             **{key: figures[key] for key in ("latency_cycles", "resources")},
         }
     return list(points.values())
+
+
+def survey(model: onnx.ModelProto, clock_mhz: float) -> list[fitting.Prospect]:
+    """How each shipped board would do."""
+    network, spec = lower(model), qonnx_file.spec_of(model)
+    return [fitting.prospect(network, spec, load_board(name), clock_mhz) for name in board_names()]
 
 
 def plot(points: Sequence[report.Report], board: Board, path: Path) -> None:

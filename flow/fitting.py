@@ -1,10 +1,12 @@
 """Finds the design for a board: the smallest at a frame rate, or else the fastest that fits."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from irdc.flow import folding, shell
 from irdc.flow.boards import Board, board_names, load_board
 from irdc.flow.folding import Design
+from irdc.flow.layers import DspMatrix, XnorMatrix
 from irdc.flow.network import Network
 from irdc.flow.resources import NAMES, Resources
 from irdc.hw.driver.errors import IrdcError
@@ -13,6 +15,7 @@ from irdc.hw.driver.spec import Spec
 # The rest is for routing, and for the interconnect that Vivado adds.
 USABLE = Resources(lut=0.8, ff=0.8, bram36=0.95, dsp=0.95)
 PERIOD_TOLERANCE = 1.01
+MAX_PERIOD = 2**32
 FRONTIER_POINTS = 12
 PATIENCE = 4  # Doublings of the period without a smaller design, before giving up.
 
@@ -41,9 +44,20 @@ def _at(network: Network, spec: Spec, budget: Resources, period: int) -> Design 
     return design
 
 
+def _least_period(network: Network, budget: Resources) -> float:
+    """No design that fits is faster: an XNOR takes over half a LUT, and a DSP slice does two."""
+    xnors, multiplies = (
+        sum(layer.macs for layer in network.layers if isinstance(layer, kind))
+        for kind in (XnorMatrix, DspMatrix)
+    )
+    return max(xnors / budget.lut, multiplies / budget.dsp) / 2
+
+
 def _fastest(network: Network, spec: Spec, budget: Resources) -> Design:
     """The fastest design that fits, or if none does, the one that comes closest."""
     period = too_fast = shell.cycles_per_frame(spec)
+    while period < min(_least_period(network, budget), MAX_PERIOD):
+        too_fast, period = period, 2 * period
     closest, stale = None, 0
     while not (design := _at(network, spec, budget, period)) or design.load > 1:
         if design and closest and design.load > closest.load / PERIOD_TOLERANCE:
@@ -77,9 +91,36 @@ def _search(network: Network, spec: Spec, board: Board, period: int | None) -> D
     return _fastest(network, spec, budget) if period is None else _at(network, spec, budget, period)
 
 
+def _scarcest(design: Design, budget: Resources) -> str:
+    return max(NAMES, key=lambda name: getattr(design.used, name) / getattr(budget, name))
+
+
+class Prospect(NamedTuple):
+    """The fastest design on a board, or else the one that comes closest to fitting."""
+
+    board: str
+    fits: bool
+    fps: float
+    scarcest: str  # The resource with the largest `load`:
+    load: float  # what the layers need, over what is usable
+
+    def __str__(self) -> str:
+        if self.fits:
+            return f"{self.board} holds it at {self.fps:,g} frames/s"
+        return f"{self.board} is {self.load:.3g} times too small, first in {NAMES[self.scarcest]}"
+
+
+def prospect(network: Network, spec: Spec, board: Board, clock_mhz: float) -> Prospect:
+    budget = _budget(board, spec)
+    design = _fastest(network, spec, budget)
+    rate = clock_mhz * 1e6 / cycles_per_frame(design.network, spec)
+    fps = int(rate) if rate >= 100 else float(f"{rate:.3g}")
+    return Prospect(board.name, bool(design.load <= 1), fps, _scarcest(design, budget), design.load)
+
+
 def _excess(design: Design, budget: Resources) -> str:
     """The resource that is most overfilled, and the layers that use most of it."""
-    name = max(NAMES, key=lambda name: getattr(design.used, name) / getattr(budget, name))
+    name = _scarcest(design, budget)
     layers = sorted(
         design.network.named().layers, key=lambda layer: -getattr(layer.resources(), name)
     )
@@ -104,14 +145,7 @@ def fit(network: Network, spec: Spec, board: Board, clock_mhz: float, fps: float
     if design:
         problem = f"{goal}: {_excess(design, _budget(board, spec))}"
         others = (load_board(name) for name in board_names() if name != board.name)
-        holding = [
-            other.name
-            for other in others
-            if (found := _search(network, spec, other, period)) and found.load <= 1
-        ]
-        advice = (
-            f"It fits {', '.join(holding)}." if holding else "It fits none of the other boards."
-        )
+        advice = f"{'; '.join(str(prospect(network, spec, b, clock_mhz)) for b in others)}."
     else:
         problem = f"no board reaches {fps:,g} frames/s with this network at {clock_mhz:g} MHz"
         advice = "The shell moves at most one pixel, and one value of each output, a cycle."

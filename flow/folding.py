@@ -14,6 +14,7 @@ from irdc.flow.network import Network
 from irdc.flow.resources import Resources
 
 PRICE_ROUNDS = 7
+LUT, BRAM = map(Resources._fields.index, ("lut", "bram36"))
 SHORTCUT_BITS = 6  # What a value costs in the FIFO beside a matrix unit, for comparing foldings.
 
 
@@ -52,7 +53,7 @@ class _Choices:
         return replace(self.folds[best], block=block)
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=16384)
 def _choices(layer: Layer, period: int) -> _Choices | None:
     """They are the same on every board."""
     folds = list(layer.folds(period))
@@ -65,6 +66,30 @@ def _place_buffer(layer: Layer, prices: np.ndarray) -> Layer:
     return min(
         (layer, replace(layer, block=("words",))), key=lambda each: each.resources() @ prices
     )
+
+
+def _balanced(design: Design, budget: Resources) -> Design:
+    """Move memories one by one out of LUTs or block RAM, whichever is fuller, while that helps.
+
+    Prices alone move all the weights at once, since all have the same rate of exchange.
+    """
+    layers, loads = list(design.network.layers), np.divide(design.used, budget)
+    to_block = loads[LUT] > loads[BRAM]
+    freed, filled = (LUT, BRAM) if to_block else (BRAM, LUT)
+    moves = [
+        (np.subtract(memory.cost(to_block), memory.cost(not to_block)) / budget, n, memory.name)
+        for n, layer in enumerate(layers)
+        if not isinstance(layer, Buffer)
+        for memory in layer.memories()
+        if (memory.name in layer.block) != to_block
+    ]
+    for change, n, name in sorted(
+        moves, key=lambda move: move[0][freed] / (move[0][filled] + 1e-9)
+    ):
+        if loads.max() > max((loads + change).max(), 1):
+            loads += change
+            layers[n] = replace(layers[n], block=tuple(sorted({*layers[n].block} ^ {name})))
+    return Design(design.network.with_layers(layers), Resources(*loads * budget), loads.max())
 
 
 def fold(network: Network, period: int, budget: Resources) -> Design | None:
@@ -96,8 +121,9 @@ def fold(network: Network, period: int, budget: Resources) -> Design | None:
 
     tilt, step, designs = 0.0, 2.0, []
     for _ in range(PRICE_ROUNDS):
-        designs.append(latest := design(tilt))
+        latest = design(tilt)
         lut, _, bram, _ = np.divide(latest.used, budget)
+        designs.append(latest if max(lut, bram) <= 1 else _balanced(latest, budget))
         if max(lut, bram) <= 1:
             break
         tilt, step = tilt + (step if bram > lut else -step), step / 2

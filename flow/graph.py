@@ -95,14 +95,14 @@ class LayerOp(HWCustomOp):
         return datatype(self.layer.out_type)
 
     def get_normal_input_shape(self, ind: int = 0) -> Sequence[int]:
-        return 1, *self.layer.shape
+        return 1, *self.layer.in_shapes[ind]
 
     def get_normal_output_shape(self, ind: int = 0) -> Sequence[int]:
         return 1, *self.layer.out_shape
 
     def get_folded_input_shape(self, ind: int = 0) -> Sequence[int]:
         layer = self.layer
-        return 1, *layer.shape[:2], layer.beats, layer.lanes
+        return 1, *layer.shape[:2], layer.in_shapes[ind][2] // layer.lanes, layer.lanes
 
     def get_folded_output_shape(self, ind: int = 0) -> Sequence[int]:
         layer = self.layer

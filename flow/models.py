@@ -8,7 +8,7 @@ from irdc.model import catalog
 from irdc.model.atomic import write_atomically
 
 if TYPE_CHECKING:
-    from irdc.model.integer import IntegerDetector
+    from irdc.model.integer.network import IntegerDetector
 
 EXPORTED = "model.onnx"
 
@@ -37,8 +37,8 @@ def resolve(model: str | Path) -> Path:
         return path
     checkpoint = catalog.checkpoint_of(str(model))
     here = Path(__file__).parent
-    code = [*sorted(Path(catalog.__file__).parent.glob("*.py")), here / "export.py"]
-    parts = [checkpoint, *code, here / "qonnx_file.py"]
+    code = sorted(Path(catalog.__file__).parent.rglob("*.py"))
+    parts = [checkpoint, *code, *(here / f"{name}.py" for name in ("export", "qonnx_file", "tidy"))]
     return cached("exports", parts, lambda folder: _export(checkpoint, folder)) / EXPORTED
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import onnx
 
-from irdc.flow.qonnx_file import MULTI_BIT, UnsupportedError, attributes
+from irdc.flow.nodes import MULTI_BIT, UnsupportedError, attributes
 
 ROUNDINGS = {b"ROUND": "Round", b"HALF_EVEN": "Round", b"FLOOR": "Floor"}
 
@@ -38,22 +38,16 @@ class Quantiser:
         return cls(scale, 0, 2**bits - 1 - options["narrow"], rounding)
 
 
-def pixel_scale(model: onnx.ModelProto, constants: Mapping[str, np.ndarray]) -> float:
-    """The value that the graph's input has for a pixel of 1."""
-    first, *others = (node for node in model.graph.node if model.graph.input[0].name in node.input)
-    if first.op_type in MULTI_BIT and not others:
-        quantiser = Quantiser.of(first, constants)
+def takes_bytes(model: onnx.ModelProto, constants: Mapping[str, np.ndarray]) -> float | None:
+    """The graph's input for a pixel of 1, if it goes straight into an unsigned 8-bit quantiser."""
+    readers = [node for node in model.graph.node if model.graph.input[0].name in node.input]
+    if len(readers) == 1 and readers[0].op_type in MULTI_BIT:
+        quantiser = Quantiser.of(readers[0], constants)
         if (quantiser.low, quantiser.high, quantiser.scale.size) == (0, 255, 1):
             return quantiser.scale.item()
-    raise UnsupportedError(
-        first, "the picture must first go through an unsigned 8-bit quantiser with one scale"
-    )
+    return None
 
 
-def output_quantiser(node: onnx.NodeProto, constants: Mapping[str, np.ndarray]) -> Quantiser:
-    """The quantiser that `node`, which gives one of the graph's outputs, must be."""
-    if node.op_type in MULTI_BIT:
-        quantiser = Quantiser.of(node, constants)
-        if quantiser.high < 2**15:
-            return quantiser
-    raise UnsupportedError(node, "each output must come from a quantiser that fits 16 signed bits")
+def fits_output(node: onnx.NodeProto, constants: Mapping[str, np.ndarray]) -> bool:
+    """Whether it is a quantiser whose integers the shell can write."""
+    return node.op_type in MULTI_BIT and Quantiser.of(node, constants).high < 2**15

@@ -12,7 +12,7 @@ from qonnx.core.onnx_exec import execute_onnx as execute_qonnx
 
 from irdc.flow import qonnx_file
 from irdc.flow.lowering.source import Source
-from irdc.flow.quantiser import pixel_scale
+from irdc.flow.nodes import QUANTISERS
 
 
 def _planes(image: np.ndarray) -> np.ndarray:
@@ -39,9 +39,9 @@ class QonnxStage:
 
     def __init__(self, path: Path) -> None:
         source = Source(qonnx_file.load(path))
-        self.quantisers = [node for node in source.nodes if node.op_type in qonnx_file.QUANTISERS]
+        self.quantisers = [node for node in source.nodes if node.op_type in QUANTISERS]
         self._model, self._input = ModelWrapper(source.model), source.input
-        self._scale = np.float32(pixel_scale(source.model, source.constants))
+        self._scale = np.float32(source.pixel_scale)
 
     def run(self, image: np.ndarray) -> dict[str, np.ndarray]:
         with warnings.catch_warnings(action="ignore"):

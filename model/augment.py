@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from irdc.hw.driver.letterbox import PAD
-from irdc.model.recipe import Augment
+from irdc.model.schema import Augment
 
 MIN_VISIBLE = 0.35  # An object that shows less of itself is ignored.
 MIN_SIDE = 2

@@ -1,15 +1,16 @@
-"""The layers of the binary detector, as they are trained. `freeze` gives their integer twins."""
+"""The layers of a network, as they are trained. `freeze` gives their integer twins."""
 
 import math
 
 import torch
-from brevitas.nn import QuantConv2d, QuantIdentity
+from brevitas.nn import QuantConv2d
 from torch import Tensor, nn
 from torch.nn import functional
 
-from irdc.hw.driver.spec import BOX_CHANNELS
-from irdc.model import quantisers
-from irdc.model.recipe import STEM_STRIDE
+from irdc.model.method import Quantisers
+from irdc.model.plan import Conv, Output
+from irdc.model.quantisers import STEP, for_weights
+from irdc.model.wiring import abs_max_pool
 
 # The stem sees (pixel − 128) / 64, which bfloat16 holds exactly.
 PIXEL_CENTRE, PIXEL_SCALE = 128, 64
@@ -43,25 +44,27 @@ class BatchNorm(nn.BatchNorm2d):
         return (wide * gain[:, None, None] + (self.bias - mean * gain)[:, None, None]).to(x.dtype)
 
 
-class Stem(nn.Module):
-    """Patches of 4×4 pixels to the shortcut stream."""
+def _convolution(plan: Conv, quantiser: nn.Module | None) -> QuantConv2d:
+    """Its caller pads. oneDNN's own padding gives wild bfloat16 gradients on a 1×1 map."""
+    geometry = plan.kernel, plan.stride, 0, plan.dilation, plan.groups
+    return QuantConv2d(
+        plan.inputs, plan.outputs, *geometry, bias=False, weight_quant=for_weights(quantiser)
+    )
 
-    def __init__(self, channels: int, weight_bits: int, stream_bits: int) -> None:
+
+class Stem(nn.Module):
+    """Pixels, padded with black, to the shortcut stream."""
+
+    def __init__(self, plan: Conv, quantisers: Quantisers) -> None:
         super().__init__()
-        self.conv = QuantConv2d(
-            3,
-            channels,
-            STEM_STRIDE,
-            STEM_STRIDE,
-            bias=False,
-            weight_quant=quantisers.StemWeight,
-            weight_bit_width=weight_bits,
-        )
-        self.norm = BatchNorm(channels, gain=0.7)
-        self.stream = QuantIdentity(quantisers.Stream, bit_width=stream_bits)
+        self.padding = plan.padding
+        self.conv = _convolution(plan, quantisers.stem_weights())
+        self.norm = BatchNorm(plan.outputs, gain=0.7)
+        self.stream = quantisers.stream()
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return self.stream(self.norm(self.conv((pixels.float() - PIXEL_CENTRE) / PIXEL_SCALE)))
+        padded = functional.pad(pixels.float(), [self.padding] * 4)
+        return self.stream(self.norm(self.conv((padded - PIXEL_CENTRE) / PIXEL_SCALE)))
 
 
 class DynamicScale(nn.Module):
@@ -86,39 +89,61 @@ class DynamicScale(nn.Module):
 
 
 class Block(nn.Module):
-    """A binary 3×3 convolution, with a shortcut round it that pools and repeats channels to fit."""
+    """Batch norm, activation, convolution and batch norm, and the shortcut that ends there.
 
-    def __init__(
-        self, inputs: int, outputs: int, stride: int, gated: bool, stream_bits: int
-    ) -> None:
+    A shortcut pools, and repeats or drops channels, to fit.
+    """
+
+    def __init__(self, plan: Conv, quantisers: Quantisers) -> None:
         super().__init__()
-        self.threshold = BatchNorm(inputs, gain=None)
-        self.sign = QuantIdentity(quantisers.BinaryActivation)
-        self.conv = QuantConv2d(
-            inputs, outputs, 3, stride, bias=False, weight_quant=quantisers.BinaryWeight
-        )
-        self.norm = BatchNorm(outputs, gain=0.5)
-        self.residual = QuantIdentity(quantisers.Residual)
-        self.gate = DynamicScale(outputs) if gated else None
-        self.stream = QuantIdentity(quantisers.Stream, bit_width=stream_bits)
+        self.plan, self.span = plan, plan.span
+        self.signs = quantisers.method.activation_bits == 1
+        self.threshold = BatchNorm(plan.inputs, gain=None)
+        self.activation = quantisers.activation()
+        self.conv = _convolution(plan, quantisers.weights())
+        adds = plan.span and not plan.joined
+        self.norm = BatchNorm(plan.outputs, gain=0.5 if adds else 1)
+        self.residual = quantisers.residual()
+        self.gate = DynamicScale(plan.outputs) if plan.gated else None
+        self.stream = quantisers.stream()
         nn.init.normal_(self.conv.weight, std=LATENT_DEVIATION)
+        if not (adds or quantisers.shape.signed):  # Start in the middle of the stream's range.
+            nn.init.constant_(
+                self.norm.bias, min(2, STEP * 2 ** (quantisers.shape.stream_bits - 1))
+            )
 
-    def forward(self, x: Tensor) -> Tensor:
-        bits = functional.pad(self.sign(self.threshold(x)), (1, 1, 1, 1), value=-1)
-        residual = self.residual(self.norm(self.conv(bits)))
+    def forward(self, x: Tensor, source: Tensor | None = None) -> Tensor:
+        plan, shortcut = self.plan, x if source is None else source
+        active = self.activation(self.threshold(x))
+        if plan.padding:
+            active = functional.pad(active, [plan.padding] * 4, value=-1 if self.signs else 0)
+        residual = self.residual(self.norm(self.conv(active)))
         if self.gate is not None:
             residual = self.gate(residual)
-        if self.conv.stride[0] == 2:
-            x = functional.max_pool2d(x, 2, ceil_mode=True)
-        inputs, outputs = self.conv.in_channels, self.conv.out_channels
-        if inputs != outputs:
-            x = torch.cat([x] * math.ceil(outputs / inputs), 1)[:, :outputs]
-        return self.stream(x + residual)
+        if not plan.span:
+            return self.stream(residual)
+        if plan.joined:
+            return torch.cat([self.stream(residual), abs_max_pool(shortcut, plan.pooled)], 1)
+        if plan.pooled > 1:
+            shortcut = functional.max_pool2d(shortcut, plan.pooled, ceil_mode=True)
+        if plan.shortcut_channels != plan.outputs:
+            copies = math.ceil(plan.outputs / plan.shortcut_channels)
+            shortcut = torch.cat([shortcut] * copies, 1)[:, : plan.outputs]
+        return self.stream(shortcut + residual)
 
 
-def initialise_head(head: nn.Conv2d) -> None:
-    """Start with boxes three cells wide and scores of 0.01."""
-    assert head.bias is not None
-    nn.init.normal_(head.weight, std=0.005)
-    nn.init.constant_(head.bias[:BOX_CHANNELS], math.log(1.5))
-    nn.init.constant_(head.bias[BOX_CHANNELS:], -math.log(99))
+class Head(QuantConv2d):
+    """A multi-bit convolution on the stream, or on the stream's mean."""
+
+    def __init__(self, plan: Output, quantisers: Quantisers) -> None:
+        super().__init__(
+            plan.tap.channels,
+            plan.channels,
+            plan.kernel,
+            padding=plan.kernel // 2,
+            weight_quant=for_weights(quantisers.head_weights()),
+        )
+        self.mean = quantisers.stream() if plan.averaged else None
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x if self.mean is None else self.mean(x.mean((2, 3), keepdim=True)))

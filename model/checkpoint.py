@@ -5,15 +5,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
 from irdc.hw.driver.errors import IrdcError
 from irdc.model.atomic import write_atomically
-from irdc.model.catalog import checkpoint_of
-from irdc.model.network import BinaryDetector, Detector
-from irdc.model.recipe import Recipe, load_recipe
+from irdc.model.blocks import Block
+from irdc.model.catalog import BEST, checkpoint_of, is_recipe
+from irdc.model.network import Detector, QuantisedDetector
+from irdc.model.quantisers import WeightSign
+from irdc.model.recipe import load_recipe
+from irdc.model.schema import Recipe
 
 FORMAT = 1
 
@@ -43,14 +47,14 @@ def read(path: Path) -> tuple[dict[str, Any], dict[str, dict[str, Tensor]]]:
             for key in file.offset_keys():
                 group, name = key.split(":")
                 groups.setdefault(group, {})[name] = file.get_tensor(key)
-    except (SafetensorError, KeyError, ValueError):
+    except (SafetensorError, KeyError, TypeError, ValueError):
         raise IrdcError(f"{path} is damaged, or is not an irdc checkpoint") from None
     return header, groups
 
 
 def build_detector(recipe: Recipe, classes: Sequence[str], pretrained: bool = False) -> Detector:
     if not recipe.network.backbone:
-        return BinaryDetector(recipe, classes)
+        return QuantisedDetector(recipe, classes)
     from irdc.model.teacher import FloatDetector  # timm takes seconds to import.
 
     return FloatDetector(recipe, classes, pretrained)
@@ -63,8 +67,32 @@ def untrained_detector(
     return build_detector(load_recipe(recipe, overrides), classes).eval()
 
 
+@torch.no_grad()
+def _self_contained(network: Detector) -> Detector:
+    """The same function without the method's file, which a checkpoint must never have to run.
+
+    XNOR-Net's quantiser leaves weights of ±α as they are.
+    """
+    method = network.recipe.method
+    blocks = {name: m for name, m in network.named_modules() if isinstance(m, Block)}
+    state = {name: t for name, t in network.state_dict().items() if ".tensor_quant." not in name}
+    changes: dict[str, Any] = {"file": ""}
+    if isinstance(next(iter(blocks.values())).conv.weight_quant.tensor_quant, WeightSign):
+        changes |= {"weights": "scaled", "weight_bits": 1}
+        for name, block in blocks.items():
+            state[f"{name}.conv.weight"] = block.conv.weight_quant.tensor_quant(block.conv.weight)[
+                0
+            ]
+    recipe = network.recipe.model_copy(update={"method": method.model_copy(update=changes)})
+    plain = build_detector(recipe, network.classes)
+    plain.load_state_dict(state)
+    return plain
+
+
 def save_detector(network: Detector, path: Path, half: bool = False) -> None:
     """Store the network alone. `half` stores its convolutions' weights in 16 bits."""
+    if network.recipe.method.file:
+        network = _self_contained(network)
     state = network.state_dict()
     weights = {name: t.half() if half and t.ndim == 4 else t for name, t in state.items()}
     write(path, network, {"network": weights})
@@ -75,8 +103,20 @@ def load_detector(model: str | Path) -> Detector:
     path = checkpoint_of(model)
     header, groups = read(path)
     try:
-        network = build_detector(Recipe.model_validate(header["recipe"]), header["classes"])
+        recipe = Recipe.model_validate(header["recipe"])
+        if recipe.method.file:
+            raise IrdcError(
+                f"{path} needs a method's file, and only --resume runs that; use {BEST}"
+            )
+        network = build_detector(recipe, header["classes"])
         network.load_state_dict(groups["network"])
-    except (KeyError, ValueError, RuntimeError):
+    except (KeyError, TypeError, ValueError, RuntimeError):
         raise IrdcError(f"the weights in {path} do not fit its recipe") from None
     return network.eval()
+
+
+def open_network(name: str, classes: int, overrides: Sequence[str] = ()) -> Detector:
+    """A model, or a recipe's untrained network. With overrides, a name means the recipe."""
+    if overrides or is_recipe(name):
+        return untrained_detector(name, list(map(str, range(classes))), overrides)
+    return load_detector(name)

@@ -9,7 +9,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 
 from irdc.model.blocks import LATENT_DEVIATION
 from irdc.model.losses import feature_imitation
-from irdc.model.network import BinaryDetector, Detector
+from irdc.model.network import Detector, QuantisedDetector
 from irdc.model.quantisers import standardise
 
 
@@ -30,7 +30,7 @@ class Adapters(nn.ModuleList):
 
 
 @torch.no_grad()
-def inherit_filters(student: BinaryDetector, resnet: nn.Module) -> None:
+def inherit_filters(student: QuantisedDetector, resnet: nn.Module) -> None:
     """Start each stage's convolutions from those of a ResNet's stage, where they fit.
 
     A tenth of the random start stays, as some pretrained filters are dead.
@@ -40,10 +40,11 @@ def inherit_filters(student: BinaryDetector, resnet: nn.Module) -> None:
         stem = student.stem.conv.weight
         shrunk = nn.functional.adaptive_avg_pool2d(first.weight[: len(stem)], stem.shape[-1])
         stem.copy_(0.7 * nn.functional.normalize(shrunk.flatten(1)).view_as(stem) + 0.1 * stem)
-    for stage, (before, last) in enumerate(pairwise([-1, *student.stage_ends]), 1):
+    depths = [0, *(tap.depth for tap in student.plan.stages)]
+    for stage, (start, end) in enumerate(pairwise(depths), 1):
         layers = resnet.get_submodule(f"layer{stage}").modules()
         sources = [m.weight for m in layers if isinstance(m, nn.Conv2d) and m.kernel_size == (3, 3)]
-        for block, source in zip(student.blocks[before + 1 : last + 1], sources, strict=False):
+        for block, source in zip(student.blocks[start:end], sources, strict=False):
             weight = block.get_parameter("conv.weight")
             source = source[: weight.shape[0], : weight.shape[1]]
             if source.shape == weight.shape:

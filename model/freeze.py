@@ -2,15 +2,19 @@
 
 import torch
 from brevitas.nn import QuantConv2d
-from torch import Tensor
+from torch import Tensor, nn
 
-from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.spec import UNIT
-from irdc.model import integer
-from irdc.model.blocks import PIXEL_CENTRE, PIXEL_SCALE, BatchNorm, Block, Stem
-from irdc.model.network import BinaryDetector, Detector
-from irdc.model.quantisers import STEP, standardise
-from irdc.model.recipe import STEM_STRIDE, Network
+from irdc.model import blocks
+from irdc.model.blocks import PIXEL_CENTRE, PIXEL_SCALE, BatchNorm
+from irdc.model.catalog import FloatNetworkError
+from irdc.model.integer import layers
+from irdc.model.integer.arithmetic import Kind, Requantiser, quantiser
+from irdc.model.integer.gate import DynamicScale
+from irdc.model.integer.network import Chain, IntegerDetector
+from irdc.model.network import Detector, QuantisedDetector
+from irdc.model.plan import Output
+from irdc.model.quantisers import STEP
 
 
 def _affine(norm: BatchNorm) -> tuple[Tensor, Tensor]:
@@ -19,75 +23,95 @@ def _affine(norm: BatchNorm) -> tuple[Tensor, Tensor]:
     return gain, norm.bias - gain * norm.running_mean
 
 
-def _integers(conv: QuantConv2d) -> tuple[Tensor, Tensor]:
-    """A multi-bit convolution's integer weights, and each filter's step."""
-    weight, step, _, _ = conv.weight_quant.tensor_quant(conv.weight)
-    return (weight / step).round(), step.flatten().double()
+def _integers(conv: QuantConv2d) -> tuple[Tensor, Tensor, int]:
+    """A convolution's integer weights, each filter's step, and the bits that they take."""
+    weight, step, _, bits = conv.weight_quant.tensor_quant(conv.weight)
+    return (weight / step).round(), torch.as_tensor(step).flatten().double(), int(bits)
 
 
-def _stem(stem: Stem, shape: Network) -> integer.MultiBitConv:
-    weight, step = _integers(stem.conv)
+def _stem(stem: blocks.Stem, stream: Kind) -> layers.MultiBitConv:
+    weight, step, bits = _integers(stem.conv)
     gain, bias = _affine(stem.norm)
     scale = step / PIXEL_SCALE
     offset = PIXEL_CENTRE * weight.sum((1, 2, 3))
-    return integer.MultiBitConv(
+    return layers.MultiBitConv(
         weight,
         gain * scale / STEP,
         (bias - gain * scale * offset) / STEP,
-        weight_bits=shape.stem_bits,
-        in_bits=integer.PIXEL_BITS,
-        out_bits=shape.stream_bits,
-        out_signed=False,
-        stride=STEM_STRIDE,
+        weight_bits=bits,
+        takes=layers.PIXEL,
+        gives=stream,
+        stride=stem.conv.stride[0],
+        padding=stem.padding,
         centre=stem.norm.running_mean / scale + offset,
     )
 
 
-def _block(block: Block, shape: Network, pixels: int) -> integer.BinaryBlock:
+def _block(block: nn.Module, stream: Kind, activation_bits: int) -> nn.Module:
+    if not isinstance(block, blocks.Block):
+        return block  # A pool is the same on integers.
     slope, offset = _affine(block.threshold)
+    top = 2**activation_bits - 1  # The integer that an activation of 1 becomes.
+    activation: layers.Sign | Requantiser
+    if block.signs:
+        activation = layers.Sign(-offset / slope / STEP, stream)
+    else:
+        reach, centre = torch.full_like(slope, 2**stream.bits), block.threshold.running_mean / STEP
+        activation = Requantiser(
+            slope * STEP * top, offset * top, reach, activation_bits, False, centre
+        )
+    weight, step, bits = _integers(block.conv)
     gain, bias = _affine(block.norm)
     dsf = None
     if gate := block.gate:
-        dsf = integer.DynamicScale(gate.channel.weight, gate.pixel.weight, pixels, STEP)
-    return integer.BinaryBlock(
-        -offset / slope / STEP,
-        torch.where(standardise(block.conv.weight) >= 0, 1.0, -1.0),
-        gain / STEP,
+        dsf = DynamicScale(gate.channel.weight, gate.pixel.weight, block.plan.pixels, STEP)
+    return layers.Block(
+        block.plan,
+        activation,
+        weight,
+        gain * step / top / STEP,
         bias / STEP,
-        bits=shape.stream_bits,
-        stride=block.conv.stride[0],
+        kind=stream,
+        weight_bits=bits,
         dsf=dsf,
-        centre=block.norm.running_mean,
+        centre=block.norm.running_mean / step * top,
     )
 
 
-def _head(head: QuantConv2d, shape: Network) -> integer.MultiBitConv:
-    weight, step = _integers(head)
-    return integer.MultiBitConv(
+def _head(head: nn.Module, plan: Output, stream: Kind) -> nn.Module:
+    if not isinstance(head, blocks.Head):
+        return quantiser(*stream)  # The feature map itself
+    weight, step, bits = _integers(head)
+    conv = layers.MultiBitConv(
         weight,
         step * STEP * UNIT,
         head.bias * UNIT,
-        weight_bits=shape.head_bits,
-        in_bits=shape.stream_bits,
-        out_bits=integer.OUTPUT_BITS,
-        out_signed=True,
+        weight_bits=bits,
+        takes=stream,
+        gives=layers.OUTPUT,
+        padding=plan.kernel // 2,
     )
+    rows, columns = plan.tap.size
+    return nn.Sequential(layers.Mean(rows * columns, stream), conv) if plan.averaged else conv
 
 
 @torch.no_grad()
-def freeze(trained: Detector) -> integer.IntegerDetector:
+def freeze(trained: Detector) -> IntegerDetector:
     """The integer network for a trained one on the CPU, at its recipe's image size."""
-    if not isinstance(trained, BinaryDetector):
-        raise IrdcError("a float teacher cannot be frozen; only a binary detector can")
-    shape, size = trained.recipe.network, trained.recipe.image_size
-    rows, columns = (side // STEM_STRIDE for side in size)
-    blocks = []
-    for block in trained.blocks:
-        assert isinstance(block, Block)
-        rows, columns = (-(-side // block.conv.stride[0]) for side in (rows, columns))
-        blocks.append(_block(block, shape, rows * columns))
+    recipe = trained.recipe
+    if recipe.method.is_float or not isinstance(trained, QuantisedDetector):
+        raise FloatNetworkError(
+            "a network with float weights or activations has no integer form, and so no hardware"
+        )
+    plan, stream = trained.plan, Kind(recipe.network.stream_bits, recipe.network.signed)
+    frozen = [_block(block, stream, recipe.method.activation_bits) for block in trained.blocks]
+    trunk = [n for n in range(len(frozen)) if n not in plan.regional]
     heads = {
-        trained.stage_ends[stage] + 1: _head(head, shape)
-        for stage, head in zip(trained.head_stages, trained.heads, strict=True)
+        trunk.index(output.tap.depth - 1) + 1: _head(head, output, stream)
+        for head, output in zip(trained.heads, plan.outputs, strict=True)
     }
-    return integer.IntegerDetector(_stem(trained.stem, shape), blocks, heads, size, trained.classes)
+    roi_head = None
+    if trained.last and plan.last:
+        roi_head = Chain([frozen[n] for n in plan.regional], _head(trained.last, plan.last, stream))
+    stem = _stem(trained.stem, stream)
+    return IntegerDetector(stem, [frozen[n] for n in trunk], heads, plan.spec, roi_head)

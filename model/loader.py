@@ -7,18 +7,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from irdc.hw.driver.letterbox import read_image
-from irdc.model.assign import Truth
 from irdc.model.augment import Picture, augment
 from irdc.model.data import Dataset, Sample
-from irdc.model.recipe import Recipe
+from irdc.model.schema import Recipe
+from irdc.model.tasks.base import Truth
 
 MEMORY_BYTES = 2 << 30  # Pictures past this are decoded each time they are used.
 
 
 def _decode(sample: Sample, recipe: Recipe) -> Picture:
     """The picture, no larger than augmentation can show it."""
-    pixels: np.ndarray = read_image(sample.path)
+    pixels: np.ndarray = sample.read()
     height, width = recipe.image_size
     scale = min(height / pixels.shape[0], width / pixels.shape[1]) * recipe.augment.scale[1]
     if scale < 1:

@@ -1,44 +1,17 @@
-"""The terms of the training objective."""
+"""The methods' own loss terms, which suit every kind of head."""
+
+import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torchvision.ops import generalized_box_iou_loss
+from torchvision.ops import batched_nms
 
-from irdc.model.assign import Truth, assign
-from irdc.model.boxes import Predictions, contains
 from irdc.model.quantisers import standardise
 
 SHARE_SHARPNESS = 4
-TEACHER_CONFIDENCE = 0.2
-
-
-def quality_focal(logits: Tensor, targets: Tensor) -> Tensor:
-    """(sigmoid(x) − y)² · cross entropy, for each element (Li et al. 2020)."""
-    entropy = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
-    return (logits.sigmoid() - targets).square() * entropy
-
-
-def _ignored(found: Predictions, truth: Truth) -> Tensor:
-    """[pictures, cells, classes]: where an ignored box, or an unlabelled region, may be."""
-    box, cell = contains(truth.boxes, found.centres).nonzero(as_tuple=True)
-    pictures, cells, classes = found.logits.shape
-    mask = found.logits.new_zeros((pictures, cells, classes + 1), dtype=torch.bool)
-    mask[truth.pictures[box], cell, truth.labels[box]] = True
-    return mask[..., :-1] | mask[..., -1:]
-
-
-def label_losses(found: Predictions, truth: Truth) -> tuple[Tensor, Tensor]:
-    """The class loss and the GIoU box loss, each divided by the matches' total quality."""
-    wanted = truth.select(~truth.ignore)
-    objects, cells, quality = assign(found, wanted)
-    pictures = wanted.pictures[objects]
-    targets = torch.zeros_like(found.logits)
-    targets[pictures, cells, wanted.labels[objects]] = quality
-    counted = (targets > 0) | ~_ignored(found, truth.select(truth.ignore))
-    total = quality.sum().clamp_min(1)
-    misfit = generalized_box_iou_loss(found.boxes[pictures, cells], wanted.boxes[objects])
-    return (quality_focal(found.logits, targets) * counted).sum() / total, misfit @ quality / total
+PRIOR_SCORE, PRIOR_IOU, PRIOR_BOXES = 0.03, 0.45, 200  # What BiDet counts as a detection.
 
 
 def information_retention(weight: Tensor) -> Tensor:
@@ -55,33 +28,50 @@ def information_retention(weight: Tensor) -> Tensor:
     return (error + 1 - entropy).mean()
 
 
-def class_divergence(logits: Tensor, teacher_logits: Tensor) -> Tensor:
-    """KL divergence from the teacher's class probabilities (IR-DC Net, eq. 10).
-
-    Each class is a Bernoulli variable. Cells count by the square of the highest score that either
-    network gives them, or the background would drown the objects.
-    """
-    teacher = teacher_logits.sigmoid()
-    divergence = (
-        teacher * (teacher_logits - logits)
-        + functional.softplus(logits)
-        - functional.softplus(teacher_logits)
-    )
-    weight = logits.detach().maximum(teacher_logits).amax(-1).sigmoid().square()
-    return (divergence.sum(-1) * weight).sum() / weight.sum().clamp_min(1)
-
-
-def box_imitation(found: Predictions, teacher: Predictions) -> Tensor:
-    """GIoU loss against the boxes that the teacher is confident of."""
-    scores = teacher.logits.amax(-1).sigmoid()
-    confident = scores > TEACHER_CONFIDENCE
-    weight = scores[confident].square()
-    misfit = generalized_box_iou_loss(found.boxes[confident], teacher.boxes[confident])
-    return misfit @ weight / weight.sum().clamp_min(1)
-
-
 def feature_imitation(features: Tensor, teacher: Tensor) -> Tensor:
     """Mean squared error against the teacher's feature map, scaled to a mean square of 1."""
     rows, columns = features.shape[2:]  # A ResNet rounds its first stage's size up, the stem down.
     teacher = teacher[:, :, :rows, :columns].float()
     return (features - teacher * torch.rsqrt(teacher.square().mean() + 1e-8)).square().mean()
+
+
+def feature_information(features: Sequence[Tensor]) -> Tensor:
+    """For each picture, BiDet's I(X; F): the mean of KL(Bernoulli(p) ‖ Bernoulli(½)) over a map.
+
+    A feature f is +1 with probability p = sigmoid(2f), so that its mean is tanh(f).
+    """
+    each = []
+    for logits in (2 * x.float() for x in features):
+        entropy = functional.softplus(logits) - logits * logits.sigmoid()
+        each.append(math.log(2) - entropy.mean((1, 2, 3)))
+    return torch.stack(each).mean(0)
+
+
+def offset_information(mean: Tensor, log_deviation: Tensor) -> Tensor:
+    """KL(N(mean, deviation²) ‖ N(0, 1)) of BiDet's box offsets, for each element."""
+    return (mean.square() + (2 * log_deviation).exp() - 1) / 2 - log_deviation
+
+
+def simplicity(pixels: Tensor) -> Tensor:
+    """How hard AutoBiDet compresses each picture: less, the more complex it is. The mean is 1.
+
+    Complexity here is 1 plus the mean difference between neighbouring pixels.
+    """
+    x = pixels.float()
+    down, across = (x.diff(dim=axis).abs().mean((1, 2, 3)) for axis in (2, 3))
+    inverse = 1 / (1 + (down + across) / 2)
+    return inverse / inverse.mean()
+
+
+def sparse_prior(boxes: Tensor, scores: Tensor, by_class: bool) -> Tensor:
+    """−(1/m)·Σ s·log s over one picture's m detections, whose scores s sum to 1 (BiDet, eq. 6).
+
+    With `by_class`, as in AutoBiDet, they sum to 1 within each class, so that classes do not vie.
+    """
+    rows, classes = (scores > PRIOR_SCORE).nonzero(as_tuple=True)
+    found, best = scores[rows, classes].topk(min(len(rows), 2 * PRIOR_BOXES))
+    rows, classes = rows[best], classes[best]
+    kept = batched_nms(boxes[rows].detach(), found.detach(), classes, PRIOR_IOU)[:PRIOR_BOXES]
+    found, groups = found[kept], classes[kept] * by_class
+    shares = found / found.new_zeros(scores.shape[1]).index_add(0, groups, found)[groups]
+    return -(shares * shares.log()).sum() / max(len(shares), 1)

@@ -11,7 +11,7 @@ import torch
 from torch import distributed, nn
 from tqdm import tqdm
 
-from irdc.model.recipe import Recipe
+from irdc.model.schema import Recipe
 
 Module = TypeVar("Module", bound=nn.Module)
 

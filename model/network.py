@@ -1,32 +1,37 @@
-"""The binary single-stage detector."""
+"""A network as it is trained: any body, with any head and any method."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from brevitas.nn import QuantConv2d
+import torch
 from torch import Tensor, nn
 
-from irdc.hw.driver.spec import BOX_CHANNELS
-from irdc.model.blocks import Block, Stem, initialise_head
-from irdc.model.quantisers import IntegerWeight
-from irdc.model.recipe import Recipe
+from irdc.hw.driver.spec import ANCHOR_FREE, BOX_CHANNELS, SSD, Spec
+from irdc.model.blocks import Block, Head, Stem
+from irdc.model.method import Quantisers
+from irdc.model.plan import Conv, plan_of
+from irdc.model.schema import Recipe
+from irdc.model.wiring import max_pool, through
+
+FIRST_SCORE = 0.01
 
 
 class Detector(nn.Module, ABC):
-    """Pixels [n, 3, height, width], from 0 to 255, to one [n, 4 + classes, rows, columns] a head.
+    """Pixels [n, 3, height, width], from 0 to 255, to the real values of the heads in `spec`.
 
-    The channels are the logarithms of a box's left, top, right and bottom distances from the
-    cell's centre, in strides, and then a logit for each class.
+    A classifier is a detector whose one box is the picture.
     """
 
     heads: nn.ModuleList
-    widths: Sequence[int]
+    spec: Spec
+    widths: Sequence[int]  # Of each stage.
+    head_stages: Sequence[int]
 
     def __init__(self, recipe: Recipe, classes: Sequence[str]) -> None:
         super().__init__()
         self.recipe = recipe
         self.classes = tuple(classes)
-        self.head_stages = [recipe.network.strides.index(s) for s in recipe.network.heads]
 
     @abstractmethod
     def features(self, pixels: Tensor) -> list[Tensor]:
@@ -38,41 +43,54 @@ class Detector(nn.Module, ABC):
     def forward(self, pixels: Tensor) -> list[Tensor]:
         return self.predict(self.features(pixels))
 
+    def regions(self, crops: Tensor) -> Tensor:
+        """A two-stage detector's RoI head, as `irdc.hw.driver.regions` describes it."""
+        raise NotImplementedError
 
-class BinaryDetector(Detector):
+    @torch.no_grad()
+    def initialise(self, head: nn.Conv2d) -> None:
+        """Start with low scores, and with boxes three cells wide or on their anchors."""
+        assert head.bias is not None
+        nn.init.normal_(head.weight, std=0.005)
+        head.bias.zero_()
+        if self.spec.kind == ANCHOR_FREE:
+            head.bias[:BOX_CHANNELS] = math.log(1.5)
+            head.bias[BOX_CHANNELS:] = -math.log(1 / FIRST_SCORE - 1)
+        elif self.spec.kind == SSD:
+            background = head.bias.view(-1, BOX_CHANNELS + 1 + len(self.classes))[:, BOX_CHANNELS]
+            background.fill_(-math.log(FIRST_SCORE))
+
+
+class QuantisedDetector(Detector):
     def __init__(self, recipe: Recipe, classes: Sequence[str]) -> None:
         super().__init__(recipe, classes)
-        shape = recipe.network
-        self.widths = shape.widths
-        self.stem = Stem(shape.stem, shape.stem_bits, shape.stream_bits)
-        self.blocks = nn.ModuleList()
-        self.stage_ends = []
-        gated = {block % sum(shape.depths) for block in shape.gated}
-        inputs = shape.stem
-        for stage, (width, depth) in enumerate(zip(shape.widths, shape.depths, strict=True)):
-            for position in range(depth):
-                stride = 2 if stage and not position else 1
-                gate = len(self.blocks) in gated
-                self.blocks.append(Block(inputs, width, stride, gate, shape.stream_bits))
-                inputs = width
-            self.stage_ends.append(len(self.blocks) - 1)
-        self.heads = nn.ModuleList()
-        for stage in self.head_stages:
-            head = QuantConv2d(
-                shape.widths[stage],
-                BOX_CHANNELS + len(classes),
-                1,
-                weight_quant=IntegerWeight,
-                weight_bit_width=shape.head_bits,
-            )
-            initialise_head(head)
-            self.heads.append(head)
+        self.plan = plan = plan_of(recipe, classes)
+        self.spec = plan.spec
+        self.widths = [tap.channels for tap in plan.stages]
+        self.head_stages = [plan.stages.index(output.tap) for output in plan.outputs]
+
+        quantisers = Quantisers(recipe)
+        self.stem = Stem(plan.stem, quantisers)
+        self.blocks = nn.ModuleList(
+            Block(layer, quantisers) if isinstance(layer, Conv) else max_pool(layer)
+            for layer in plan.layers
+        )
+        self.heads = nn.ModuleList(
+            Head(output, quantisers) if output.channels else nn.Identity()
+            for output in plan.outputs
+        )
+        self.last = Head(plan.last, quantisers) if plan.last else None
+        for head in self.modules():
+            if isinstance(head, Head):
+                self.initialise(head)
 
     def features(self, pixels: Tensor) -> list[Tensor]:
-        x = self.stem(pixels)
-        features = []
-        for index, block in enumerate(self.blocks):
-            x = block(x)
-            if index in self.stage_ends:
-                features.append(x)
-        return features
+        depths = [n + 1 for n in range(len(self.blocks)) if n not in self.plan.regional]
+        maps = through((self.blocks[depth - 1] for depth in depths), self.stem(pixels))
+        ends = [tap.depth for tap in self.plan.stages]
+        return [x for depth, x in zip([0, *depths], maps, strict=True) if depth in ends]
+
+    def regions(self, crops: Tensor) -> Tensor:
+        assert self.last is not None
+        *_, x = through((self.blocks[n] for n in self.plan.regional), crops)
+        return self.last(x).flatten(1)

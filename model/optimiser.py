@@ -1,18 +1,21 @@
-"""AdamW, with Muon (Jordan et al. 2024) for the binary convolutions."""
+"""AdamW or SGD, with Muon (Jordan et al. 2024) for the blocks' convolutions."""
 
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
-from irdc.model import recipe
+from irdc.model import schema
 
 MOMENTUM = 0.95
+SGD_MOMENTUM = 0.9
 GRADIENT_LIMIT = 10.0
 
 
 def orthogonalise(matrix: Tensor) -> Tensor:
-    """Bring the singular values of a wide matrix near 1, by Newton-Schulz iteration."""
+    """Bring the singular values of a matrix near 1, by Newton-Schulz iteration."""
+    if len(matrix) > matrix.shape[1]:
+        return orthogonalise(matrix.T).T
     x = matrix / matrix.norm().clamp_min(1e-12)
     for _ in range(5):
         gram = x @ x.T
@@ -27,11 +30,11 @@ class Optimiser:
         self,
         learner: nn.Module,
         latent: Sequence[Tensor],
-        settings: recipe.Optimiser,
+        settings: schema.Optimiser,
         dtype: torch.dtype,
     ) -> None:
         self.settings = settings
-        self.dtype = dtype
+        self.dtype, self.latent = dtype, latent
         self.parameters = {n: p for n, p in learner.named_parameters() if p.requires_grad}
         self.momenta = {weight: torch.zeros_like(weight) for weight in latent if settings.muon}
         groups: dict[tuple[float, float], list[Tensor]] = {}
@@ -40,15 +43,17 @@ class Optimiser:
                 share = settings.backbone if ".backbone." in name else 1
                 decay = settings.decay if parameter.ndim == 4 else 0
                 groups.setdefault((share, decay), []).append(parameter)
-        self.adam = torch.optim.AdamW(
-            [{"params": p, "share": s, "weight_decay": d} for (s, d), p in groups.items()],
-            betas=(0.9, 0.99),
-            fused=True,
+        listed = [{"params": p, "share": s, "weight_decay": d} for (s, d), p in groups.items()]
+        self.rest = (
+            torch.optim.SGD(listed, momentum=SGD_MOMENTUM)
+            if settings.algorithm == "sgd"
+            else torch.optim.AdamW(listed, betas=(0.9, 0.99), fused=True)
         )
 
     def rate(self, progress: float) -> float:
-        warmup = self.settings.warmup
-        return self.settings.rate * min(progress / warmup if warmup else 1, 1 - progress)
+        warmup, milestones = self.settings.warmup, self.settings.milestones
+        fall = 0.1 ** sum(progress >= m for m in milestones) if milestones else 1 - progress
+        return self.settings.rate * min(progress / warmup if warmup else 1, fall)
 
     @torch.no_grad()
     def step(self, progress: float) -> bool:
@@ -56,9 +61,9 @@ class Optimiser:
         if not nn.utils.clip_grad_norm_(self.parameters.values(), GRADIENT_LIMIT).isfinite():
             return False
         rate = self.rate(progress)
-        for group in self.adam.param_groups:
+        for group in self.rest.param_groups:
             group["lr"] = rate * group["share"]
-        self.adam.step()
+        self.rest.step()
         for weight, momentum in self.momenta.items():
             assert weight.grad is not None
             momentum.lerp_(weight.grad, 1 - MOMENTUM)
@@ -67,7 +72,9 @@ class Optimiser:
             # This size gives the update AdamW's usual root mean square, so one rate serves both.
             size = 0.2 * max(update.shape) ** 0.5
             weight.mul_(1 - rate * self.settings.decay)
-            weight.sub_(update.view(ahead.shape).permute(0, 3, 1, 2), alpha=rate * size)
+            weight.sub_(update.reshape(ahead.shape).permute(0, 3, 1, 2), alpha=rate * size)
+        for weight in self.latent if self.settings.clip else ():
+            weight.clamp_(-1, 1)
         for parameter in self.parameters.values():
             parameter.grad = None
         return True
@@ -77,17 +84,18 @@ class Optimiser:
         for name, parameter in self.parameters.items():
             if parameter in self.momenta:
                 state[f"{name}/momentum"] = self.momenta[parameter]
-            for key, value in self.adam.state.get(parameter, {}).items():
+            for key, value in self.rest.state.get(parameter, {}).items():
                 state[f"{name}/{key}"] = value
         return state
 
     def load_state_dict(self, state: dict[str, Tensor]) -> None:
         for path, value in state.items():
             name, key = path.split("/")
-            parameter = self.parameters[name]
+            if (parameter := self.parameters.get(name)) is None:
+                continue  # The recipe no longer has the loss that it served.
             if key == "momentum":
                 self.momenta[parameter].copy_(value)
             elif key == "step":
-                self.adam.state[parameter][key] = value.to(parameter.device, copy=True)
+                self.rest.state[parameter][key] = value.to(parameter.device, copy=True)
             else:  # The fused step needs the parameter's memory layout.
-                self.adam.state[parameter][key] = torch.empty_like(parameter).copy_(value)
+                self.rest.state[parameter][key] = torch.empty_like(parameter).copy_(value)

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from irdc.hw.driver.decode import THRESHOLD
-from irdc.hw.driver.letterbox import read_image
 from irdc.model.data import Dataset
 from irdc.model.metrics import Detections, Report
+from irdc.model.metrics.top1 import Confusion
 
 MOST_LABELLED_CURVES = 20
 
@@ -24,7 +25,7 @@ def plot_losses(history: Sequence[dict[str, float]], path: Path) -> None:
             axes.plot(*zip(*points, strict=True), ".-", label=name)
     losses.set(xlabel="epoch", ylabel="training loss", yscale="log")
     losses.legend()
-    accuracy.set(xlabel="epoch", ylabel="validation mAP", ylim=(0, 1))
+    accuracy.set(xlabel="epoch", ylabel="validation mAP, or top-1 accuracy", ylim=(0, 1))
     figure.savefig(path)
 
 
@@ -41,12 +42,29 @@ def plot_precision_recall(report: Report, path: Path) -> None:
     figure.savefig(path)
 
 
+def plot_confusion(report: Confusion, path: Path) -> None:
+    figure = Figure((8, 7), layout="constrained")
+    axes = figure.subplots()
+    shares = report.counts / report.counts.sum(1, keepdims=True).clip(1)
+    figure.colorbar(axes.imshow(shares, cmap="Blues", vmin=0, vmax=1), label="share of the row")
+    title = f"top-1 accuracy {report.map:.3f} on {report.images} validation pictures"
+    axes.set(xlabel="predicted", ylabel="true", title=title)
+    if len(report.classes) <= MOST_LABELLED_CURVES:
+        ticks = range(len(report.classes))
+        axes.set_xticks(ticks, report.classes, rotation=90, parse_math=False)
+        axes.set_yticks(ticks, report.classes, parse_math=False)
+        for (row, column), count in np.ndenumerate(report.counts):
+            ink = "white" if shares[row, column] > 0.5 else "black"
+            axes.text(column, row, str(count), color=ink, ha="center", va="center", size=8)
+    figure.savefig(path)
+
+
 def plot_samples(dataset: Dataset, found: Sequence[Detections], path: Path) -> None:
     figure = Figure((12, 9))
     grid = figure.subplots(3, 4, subplot_kw={"frame_on": False, "xticks": [], "yticks": []})
     figure.subplots_adjust(0.01, 0.01, 0.99, 0.99, 0.03, 0.03)
     for axes, sample, detections in zip(grid.flat, dataset, found, strict=False):
-        axes.imshow(read_image(sample.path), extent=(0, sample.width, sample.height, 0))
+        axes.imshow(sample.read(), extent=(0, sample.width, sample.height, 0))
         for (x1, y1, x2, y2), score, label in zip(*detections, strict=True):
             if score >= THRESHOLD:
                 colour = f"C{label % 10}"

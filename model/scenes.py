@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from irdc.model.recipe import Recipe
+from irdc.model.schema import Recipe
 
 # Each class is a polygon with its corners evenly spaced in angle, at these radii, from the top.
 OUTLINES = {

@@ -1,6 +1,7 @@
 """A float detector on a pretrained ResNet, for the binary one to learn from."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import timm
@@ -9,9 +10,9 @@ from torch import Tensor, nn
 
 from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.spec import BOX_CHANNELS
-from irdc.model.blocks import initialise_head
 from irdc.model.network import Detector
-from irdc.model.recipe import Recipe
+from irdc.model.plan import plan_of
+from irdc.model.schema import Recipe
 
 
 class FloatDetector(Detector):
@@ -26,7 +27,7 @@ class FloatDetector(Detector):
 
     def __init__(self, recipe: Recipe, classes: Sequence[str], pretrained: bool = False) -> None:
         super().__init__(recipe, classes)
-        name, stages = recipe.network.backbone, len(recipe.network.strides)
+        name, stages = recipe.network.backbone, len(recipe.network.widths)
         if not timm.models.is_model_in_modules(name, ["resnet"]) or stages > 4:
             raise IrdcError(f"network.backbone: {name} is not a timm ResNet with {stages} stages")
         try:
@@ -39,11 +40,18 @@ class FloatDetector(Detector):
         for key, statistic in (("mean", "mean"), ("deviation", "std")):
             value = 255 * torch.tensor(self.backbone.pretrained_cfg[statistic]).view(3, 1, 1)
             self.register_buffer(key, value, persistent=False)
+        plan, (height, width) = plan_of(recipe, classes), recipe.image_size
+        heads = (
+            replace(head, rows=-(-height // head.stride), columns=-(-width // head.stride))
+            for head in plan.spec.heads
+        )
+        self.spec = replace(plan.spec, heads=tuple(heads))  # A ResNet rounds every size up.
+        self.head_stages = [plan.stages.index(output.tap) for output in plan.outputs]
         self.heads = nn.ModuleList()
         for stage in self.head_stages:
             width = self.widths[stage]
             output = nn.Conv2d(width // 2, BOX_CHANNELS + len(classes), 1)
-            initialise_head(output)
+            self.initialise(output)
             hidden = nn.Conv2d(width, width // 2, 3, padding=1, bias=False)
             self.heads.append(nn.Sequential(hidden, nn.BatchNorm2d(width // 2), nn.ReLU(), output))
         for module in self._fixed():

@@ -6,16 +6,19 @@ import cv2
 import torch
 
 from irdc.hw.driver.errors import IrdcError
+from irdc.hw.driver.spec import CLASSIFIER
 from irdc.model import catalog
 from irdc.model.atomic import write_atomically
 from irdc.model.checkpoint import build_detector, load_detector
-from irdc.model.data import training_sets
+from irdc.model.data import Dataset, training_sets
 from irdc.model.distil import inherit_filters
 from irdc.model.machine import Machine
-from irdc.model.network import BinaryDetector, Detector
-from irdc.model.recipe import Recipe, load_recipe
+from irdc.model.network import Detector, QuantisedDetector
+from irdc.model.plan import plan_of
+from irdc.model.recipe import load_recipe
 from irdc.model.runs import RECIPE
 from irdc.model.scenes import write_scenes
+from irdc.model.schema import TWIN, Recipe
 from irdc.model.trainer import Trainer
 from irdc.model.transfer import transfer, with_shape_of
 
@@ -40,26 +43,47 @@ def _data(recipe: Recipe, folder: Path, machine: Machine) -> tuple[str, ...]:
     return (str(scenes.resolve()),)
 
 
-def _teacher(recipe: Recipe, data: tuple[str, ...], folder: Path, machine: Machine) -> Detector:
+def datasets(recipe: Recipe) -> list[Dataset]:
+    """Training, validation and, if the recipe leaves a fold out, that fold."""
+    return training_sets(recipe.data, crops=recipe.network.head == CLASSIFIER, fold=recipe.fold)
+
+
+def teacher_recipe(recipe: Recipe) -> Recipe | None:
+    """The recipe of the teacher, unless there is none or it is trained already."""
+    if recipe.teacher == TWIN:
+        return recipe.twin()
+    if not catalog.is_recipe(recipe.teacher):
+        return None
+    shared = {key: getattr(recipe, key) for key in ("data", "fold", "seed", "image_size")}
+    return load_recipe(recipe.teacher).model_copy(update=shared)
+
+
+def _check_teacher(network: Detector, teacher: Detector) -> None:
+    name = network.recipe.teacher
+    if teacher.classes != network.classes:
+        raise IrdcError(f"the teacher {name} knows other classes than the data's")
+    ours, theirs = (
+        [(h.stride, h.anchors, h.anchors and h.cells) for h in each.spec.heads]
+        for each in (network, teacher)
+    )
+    if (teacher.spec.kind, theirs) != (network.spec.kind, ours):
+        raise IrdcError(f"the teacher {name} has other heads, strides or anchors than the network")
+    if any(network.recipe.loss.features) and len(teacher.widths) != len(network.widths):
+        raise IrdcError(f"the teacher {name} has other stages; set loss.features=[0, 0]")
+
+
+def _teacher(network: Detector, recipe: Recipe, folder: Path, machine: Machine) -> Detector:
     """Load the teacher. If it is a recipe, train it first, in a folder within the run's."""
     source: str | Path = recipe.teacher
-    is_recipe = source in catalog.recipes() and source not in catalog.models()
-    if is_recipe or recipe.teacher.endswith(".toml"):
-        shared = {"data": data, "seed": recipe.seed, "image_size": recipe.image_size}
-        its_recipe = load_recipe(source).model_copy(update=shared)
+    if its_recipe := teacher_recipe(recipe):
         source = folder / "teacher"
-        _check_heads(recipe, its_recipe)
         if not (folder / catalog.LAST).exists():
-            _record(recipe, folder, machine)
+            _check_teacher(network, build_detector(its_recipe, network.classes))
+            _record(network.recipe, folder, machine)
             train(its_recipe, source)
     teacher = load_detector(source)
-    _check_heads(recipe, teacher.recipe)
+    _check_teacher(network, teacher)
     return teacher
-
-
-def _check_heads(student: Recipe, teacher: Recipe) -> None:
-    if student.network.heads != teacher.network.heads:
-        raise IrdcError(f"network.heads must be the teacher's, {list(teacher.network.heads)}")
 
 
 def train(recipe: Recipe, folder: Path) -> float:
@@ -69,19 +93,21 @@ def train(recipe: Recipe, folder: Path) -> float:
     start = load_detector(recipe.start) if recipe.start else None
     if start:
         recipe = with_shape_of(start, recipe)
-    data = _data(recipe, folder, machine)
-    training, validation = training_sets(data)
+    plan_of(recipe, ["any"])  # Its mistakes are named before anything is written.
+    located = recipe.model_copy(update={"data": _data(recipe, folder, machine)})
+    training, validation, *_ = datasets(located)
     if all(sample.ignore.all() for sample in training):
-        raise IrdcError(f"the training pictures of {', '.join(data)} have no labelled object")
-    teacher = _teacher(recipe, data, folder, machine) if recipe.teacher else None
-    if teacher and teacher.classes != training.classes:
-        raise IrdcError(f"the teacher {recipe.teacher} knows other classes than the data's")
+        names = ", ".join(located.data)
+        raise IrdcError(f"the training pictures of {names} have no labelled object")
 
     torch.manual_seed(recipe.seed)
     network = build_detector(recipe, training.classes, pretrained=not start)
+    teacher = _teacher(network, located, folder, machine) if recipe.teacher else None
+    own_body = isinstance(network, QuantisedDetector) and recipe.network.body == "irdc"
     if start:
         transfer(start, network)
-    elif isinstance(network, BinaryDetector) and teacher and teacher.recipe.network.backbone:
+    elif own_body and teacher and teacher.recipe.network.backbone:
+        assert isinstance(network, QuantisedDetector)
         inherit_filters(network, teacher.get_submodule("backbone"))
 
     machine.say(
@@ -89,6 +115,7 @@ def train(recipe: Recipe, folder: Path) -> float:
         f"validating on {len(validation):,}: {machine.processes} × {machine.device.type}, "
         f"{str(machine.dtype).removeprefix('torch.')}."
     )
+    torch.manual_seed(recipe.seed)  # The same, whether or not a teacher has just been trained.
     trainer = Trainer(network, teacher, training, validation, folder, machine)
     _record(recipe, folder, machine)
     trainer.run()

@@ -11,23 +11,26 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
+from irdc.hw.driver.detector import Detector as Driver
 from irdc.hw.driver.errors import IrdcError
 from irdc.model import checkpoint, plots
-from irdc.model.assign import Truth
 from irdc.model.atomic import write_atomically
 from irdc.model.catalog import BEST, LAST
 from irdc.model.data import Dataset
+from irdc.model.engine import TorchEngine
 from irdc.model.loader import Batches
 from irdc.model.machine import Machine
-from irdc.model.metrics import evaluate
+from irdc.model.metrics import Report, assess
+from irdc.model.metrics.inference import detect_all
 from irdc.model.network import Detector
 from irdc.model.objective import Objective
 from irdc.model.optimiser import Optimiser
-from irdc.model.quantisers import soften
-from irdc.model.validate import detect
+from irdc.model.quantisers import set_progress
+from irdc.model.tasks.base import Truth
 
 CHECKPOINT_SECONDS = 60
 CALIBRATION_BATCHES = 32
+LOWEST_SCORE, MOST_BOXES = 0.02, 100  # In validation
 
 
 def softness(progress: float, span: tuple[float, float]) -> float:
@@ -100,15 +103,18 @@ class Trainer:
 
     def _learn(self, pixels: Tensor, truth: Truth) -> float:
         progress = (self.step + 0.5) / self.batches.steps
-        hardening, device = self.recipe.hardening, self.machine.device
+        hardening = self.recipe.hardening
         if not self.network.training:
             self.network.train()
-        soften(
+        # What a step samples depends only on its number, so that a resumed run repeats.
+        torch.manual_seed(hash((self.recipe.seed, self.step, self.machine.rank)))
+        set_progress(
             self.network,
+            progress,
             softness(progress, hardening.activations),
             softness(progress, hardening.weights),
         )
-        terms = self.objective(pixels.to(device), Truth(*(t.to(device) for t in truth)), progress)
+        terms = self.objective(pixels, truth, progress)
         terms["loss"].backward()
         if not self.optimiser.step(progress):
             kept = "; the last good checkpoint is kept" if (self.folder / LAST).exists() else ""
@@ -122,22 +128,22 @@ class Trainer:
     @torch.no_grad()
     def _calibrate(self) -> None:
         """Harden fully, and set the batch norms to plain averages over the last batches."""
-        soften(self.network, 0, 0)
+        set_progress(self.network, 1, 0, 0)
         norms = {m: m.momentum for m in self.network.modules() if isinstance(m, nn.BatchNorm2d)}
         numbers = range(self.batches.steps * self.machine.processes)[-CALIBRATION_BATCHES:]
         for count, number in enumerate(numbers, 1):
             for norm in norms:
                 norm.momentum = 1 / count
-            with self.machine.autocast():
-                self.network(self.batches[number][0].to(self.machine.device))
+            self.objective.rehearse(*self.batches[number])
         for norm, momentum in norms.items():
             norm.momentum = momentum
 
     def _validate(self) -> None:
         if not self.machine.leads:
             return
-        found = detect(self.network, self.validation, self.machine)
-        report = evaluate(self.validation, found)
+        detector = Driver(TorchEngine(self.network, self.machine.dtype))
+        found = detect_all(detector, self.validation, LOWEST_SCORE, MOST_BOXES)
+        report = assess(self.validation, found)
         images, steps = self.step * self.images_per_step, self.losses.pop("steps", 1)
         row = {
             "images": images,
@@ -155,7 +161,10 @@ class Trainer:
         if report.map >= self.best and (self.step >= hard or self.step == 0):
             self.best = report.map
             checkpoint.save_detector(self.network, self.folder / BEST)
-            plots.plot_precision_recall(report, self.folder / "precision-recall.png")
+            if isinstance(report, Report):
+                plots.plot_precision_recall(report, self.folder / "precision-recall.png")
+            else:
+                plots.plot_confusion(report, self.folder / "confusion.png")
             plots.plot_samples(self.validation, found, self.folder / "samples.jpg")
         if self.step:
             plots.plot_losses(self.history, self.folder / "loss.png")
@@ -167,13 +176,11 @@ class Trainer:
 
     def _save(self) -> None:
         if self.machine.leads:
-            adapters = self.learner.adapters
             checkpoint.write(
                 self.folder / LAST,
                 self.network,
                 {
-                    "network": self.network.state_dict(),
-                    "adapters": adapters.state_dict() if adapters else {},
+                    **{name: part.state_dict() for name, part in self.learner.named_children()},
                     "optimiser": self.optimiser.state_dict(),
                 },
                 images=self.step * self.images_per_step,
@@ -188,9 +195,8 @@ class Trainer:
         if tuple(header["classes"]) != self.network.classes:
             raise IrdcError(f"cannot resume {self.folder}: the data's classes have changed")
         try:
-            self.network.load_state_dict(groups["network"])
-            if self.learner.adapters:
-                self.learner.adapters.load_state_dict(groups["adapters"])
+            for name, part in self.learner.named_children():
+                part.load_state_dict(groups[name])
             self.optimiser.load_state_dict(groups.get("optimiser", {}))
         except (KeyError, RuntimeError):
             raise IrdcError(f"cannot resume {self.folder} with another network") from None

@@ -1,36 +1,68 @@
-"""Starting from a trained detector whose classes, or shape, may differ."""
+"""Starting from a trained network whose classes, or shape, may differ."""
 
 import torch
+from torch import nn
 
-from irdc.hw.driver.spec import BOX_CHANNELS
+from irdc.hw.driver.spec import ANCHOR_FREE, BOX_CHANNELS, CLASSIFIER, SSD
 from irdc.model.data.names import match_classes
 from irdc.model.network import Detector
-from irdc.model.recipe import Recipe, checked
+from irdc.model.recipe import checked
+from irdc.model.schema import Recipe
 
 
 def with_shape_of(source: Detector, recipe: Recipe) -> Recipe:
-    """The recipe, with the source's value for each [network] key that it leaves out."""
-    chosen = recipe.network.model_dump(exclude_unset=True)
-    network = source.recipe.network.model_dump() | chosen
-    return checked(recipe.model_dump() | {"network": network}, f"starting from {recipe.start}")
+    """The recipe, with the source's value for each [network] and [method] key it leaves out."""
+    tables = {
+        name: getattr(source.recipe, name).model_dump()
+        | getattr(recipe, name).model_dump(exclude_unset=True)
+        for name in ("network", "method")
+    }
+    return checked(recipe.model_dump() | tables, f"starting from {recipe.start}")
+
+
+def _meanings(kind: str, labels: list[int], channels: int) -> list[tuple]:
+    """What each channel of a layer that depends on the classes stands for."""
+    box = [("box", n) for n in range(BOX_CHANNELS)]
+    scores: list[tuple] = [("score", label) for label in labels]
+    if kind == CLASSIFIER:
+        return scores
+    if kind == ANCHOR_FREE:
+        return box + scores
+    if kind == SSD:
+        each = [*box, ("background",), *scores]
+        return [(anchor, *one) for anchor in range(channels // len(each)) for one in each]
+    return [*((*one, label) for label in labels for one in box), ("background",), *scores]
+
+
+def _class_layers(network: Detector) -> dict[int, tuple[str, nn.Conv2d]]:
+    """By the stage that they read, with their names."""
+    names = {module: name for name, module in network.named_modules()}
+    last = getattr(network, "last", None)
+    heads = {-1: last} if last else dict(zip(network.head_stages, network.heads, strict=True))
+    convs = {n: h[-1] if isinstance(h, nn.Sequential) else h for n, h in heads.items()}
+    return {stage: (names[conv], conv) for stage, conv in convs.items()}  # type: ignore[misc]
 
 
 @torch.no_grad()
 def transfer(source: Detector, network: Detector) -> None:
-    """Copy each tensor that fits, and the heads' outputs for boxes and for classes of one name."""
-    known = match_classes(network.classes, source.classes)
-    rows = {n: n for n in range(BOX_CHANNELS)} | {
-        BOX_CHANNELS + n: BOX_CHANNELS + known[name]
-        for n, name in enumerate(network.classes)
-        if name in known
-    }
-    theirs = {k: v for k, v in source.state_dict().items() if not k.startswith("heads.")}
+    """Copy each tensor that fits, and the outputs for boxes and for classes of one name."""
+    kind, new, old = network.spec.kind, _class_layers(network), _class_layers(source)
+    theirs, by_class = source.state_dict(), {name for name, _ in (*new.values(), *old.values())}
     for name, tensor in network.state_dict().items():
-        if name in theirs and theirs[name].shape == tensor.shape:
+        fits = name in theirs and theirs[name].shape == tensor.shape
+        if fits and name.rpartition(".")[0] not in by_class:
             tensor.copy_(theirs[name])
-    heads = dict(zip(source.head_stages, source.heads, strict=True))
-    for stage, head in zip(network.head_stages, network.heads, strict=True):
-        old = heads.get(stage)
-        if isinstance(old, torch.nn.Conv2d) and old.in_channels == network.widths[stage]:
-            for new, learned in zip(head.parameters(), old.parameters(), strict=True):
-                new[list(rows)] = learned[list(rows.values())]
+
+    known = match_classes(network.classes, source.classes)
+    labels = [known.get(name, -1) for name in network.classes]
+    for stage in new.keys() & old.keys() if kind == source.spec.kind else ():
+        (_, head), (_, learned) = new[stage], old[stage]
+        if head.weight.shape[1:] == learned.weight.shape[1:]:
+            had = _meanings(kind, list(range(len(source.classes))), learned.out_channels)
+            rows = {meaning: row for row, meaning in enumerate(had)}
+            for row, meaning in enumerate(_meanings(kind, labels, head.out_channels)):
+                if meaning in rows:
+                    for ours, known_values in zip(
+                        head.parameters(), learned.parameters(), strict=True
+                    ):
+                        ours[row] = known_values[rows[meaning]]

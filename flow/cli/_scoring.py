@@ -1,4 +1,4 @@
-"""The options that `eval` and `score` share."""
+"""The options that the commands which score detections share."""
 
 import argparse
 from pathlib import Path
@@ -16,6 +16,10 @@ def scoring_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--split", metavar="NAME", help="default: test if it is labelled, else val, else all"
     )
+    metric_arguments(parser)
+
+
+def metric_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--metric",
         choices=("voc07", "voc12", "coco", "kitti", "visdrone"),

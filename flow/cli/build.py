@@ -5,10 +5,17 @@ import json
 import sys
 from pathlib import Path
 
+from irdc.flow.cli._recipes import CLASSES
+
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a shipped model's name, a run's folder or a QONNX file")
-    parser.add_argument("--board", required=True, help="a name from `irdc list`, or a TOML file")
+    parser.add_argument(
+        "--board",
+        required=True,
+        help="a name from `irdc list`, or a TOML file. "
+        "`all` only says how each board would do, and takes a recipe too",
+    )
     parser.add_argument(
         "--fps", type=float, help="build the smallest design this fast, not the fastest that fits"
     )
@@ -23,7 +30,24 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _survey(args: argparse.Namespace) -> None:
+    from irdc.flow import bundle, explore
+    from irdc.hw.driver.errors import IrdcError
+
+    if args.fps or args.synth or args.output:
+        raise IrdcError("--board all builds nothing, so leave out --fps, --synth and -o")
+    bundle.check_clock(args.clock)
+    print(f"Estimating {args.model} on every board", file=sys.stderr)
+    found = explore.survey(explore.open_model(args.model, CLASSES), args.clock)
+    print(
+        json.dumps([each._asdict() for each in found]) if args.json else "\n".join(map(str, found))
+    )
+
+
 def run(args: argparse.Namespace) -> None:
+    if args.board.lower() == "all":
+        return _survey(args)
+
     from irdc.flow import bundle, vivado
     from irdc.flow.summary import summarise
 

@@ -20,16 +20,14 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from irdc.flow.cpu import CpuNetwork
-    from irdc.flow.models import resolve
-    from irdc.hw.driver.detector import Detector, HostEngine
+    from irdc.flow.backends import open_detector
+    from irdc.hw.driver.spec import CLASSIFIER
     from irdc.model.data import open_dataset
-    from irdc.model.metrics import evaluate
+    from irdc.model.metrics import assess
     from irdc.model.metrics.inference import detect_all
 
-    path = resolve(args.model)
-    dataset = open_dataset(args.data, args.split)
-    with Detector(HostEngine(CpuNetwork(path))) as detector:
+    with open_detector(args.model) as detector:
+        dataset = open_dataset(args.data, args.split, crops=detector.spec.kind == CLASSIFIER)
         detections = detect_all(detector, dataset, args.threshold)
-    report = evaluate(dataset, detections, args.metric, args.iou)
+    report = assess(dataset, detections, args.metric, args.iou)
     print(report.to_json() if args.json else report)

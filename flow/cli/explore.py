@@ -5,15 +5,13 @@ import json
 import sys
 from pathlib import Path
 
+from irdc.flow.cli._recipes import untrained_arguments
+
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a shipped model, a run's folder, a QONNX file or a recipe")
     parser.add_argument("--board", required=True, help="a name from `irdc list`, or a TOML file")
-    parser.add_argument("--classes", type=int, default=20, help="of a recipe (default: 20)")
-    parser.add_argument(
-        "--set", action="append", default=[], metavar="KEY=VALUE", help="change a recipe"
-    )
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    untrained_arguments(parser)
     parser.add_argument(
         "-o",
         "--output",
@@ -30,8 +28,6 @@ def run(args: argparse.Namespace) -> None:
     from irdc.hw.driver.errors import IrdcError
 
     board = load_board(args.board)
-    if args.classes < 1:
-        raise IrdcError(f"--classes must be at least 1, not {args.classes}")
     if args.output.suffix.lower() not in (".pdf", ".png", ".svg"):
         raise IrdcError(f"{args.output} must end in .png, .svg or .pdf")
 

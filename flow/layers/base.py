@@ -45,7 +45,7 @@ class Layer(ABC):
     scale: float = 1
     inputs: tuple[str, ...] = ("in",)
     outputs: tuple[str, ...] = ("out",)
-    shape: Shape  # Of each input.
+    shape: Shape  # Of the first input.
     in_type: Integer
     lanes: int = 1  # Of each input.
     block: tuple[str, ...] = ()  # The memories that are in block RAM.
@@ -55,6 +55,10 @@ class Layer(ABC):
     @property
     def in_types(self) -> tuple[Integer, ...]:
         return (self.in_type,)
+
+    @property
+    def in_shapes(self) -> tuple[Shape, ...]:
+        return (self.shape,) * len(self.in_types)
 
     @property
     def out_type(self) -> Integer:

@@ -1,13 +1,17 @@
-"""Max pooling."""
+"""Pooling."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from irdc.flow.layers.arithmetic import ceil_div, clog2
+from irdc.flow.layers.arithmetic import Integer, ceil_div, clog2
 from irdc.flow.layers.base import Layer, Pace, Parameters, Shape, queue
 from irdc.flow.layers.memory import Memory, line
 from irdc.flow.resources import Resources
+
+# What a window comes to, in the order of irdc_reduce's RULE.
+MAX, ABS_MAX, SUM = RULES = "max", "abs-max", "sum"
+_REDUCTIONS = {MAX: np.maximum, SUM: np.add}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -19,6 +23,12 @@ class Pool(Layer):
 
     size: tuple[int, int]
     ceil: bool
+    rule: str = MAX
+
+    @property
+    def out_type(self) -> Integer:
+        terms = self.size[0] * self.size[1] if self.rule == SUM else 1
+        return Integer.holding(terms * self.in_type.low, terms * self.in_type.high)
 
     @property
     def out_shape(self) -> Shape:
@@ -28,12 +38,17 @@ class Pool(Layer):
         )
         return rows, columns, self.channels
 
-    def compute(self, *values: np.ndarray) -> np.ndarray:
-        frame = values[0]
+    def _reduce(self, frame: np.ndarray, rule: str) -> np.ndarray:
         for axis, (count, size) in enumerate(zip(self.out_shape, self.size, strict=False)):
             used = frame.take(range(min(count * size, frame.shape[axis])), axis)
-            frame = np.maximum.reduceat(used, np.arange(count) * size, axis)
+            frame = _REDUCTIONS[rule].reduceat(used, np.arange(count) * size, axis)
         return frame
+
+    def compute(self, *values: np.ndarray) -> np.ndarray:
+        if self.rule != ABS_MAX:
+            return self._reduce(values[0], self.rule)
+        highest, deepest = self._reduce(values[0], MAX), self._reduce(-values[0], MAX)
+        return np.where(highest >= deepest, highest, -deepest)
 
     def _last_inputs(self) -> np.ndarray:
         """The input pixel that completes each window."""
@@ -53,6 +68,7 @@ class Pool(Layer):
 
     def parameters(self) -> Parameters:
         return {
+            "RULE": RULES.index(self.rule),
             "HEIGHT": self.shape[0],
             "WIDTH": self.shape[1],
             "BEATS": self.beats,
@@ -62,12 +78,14 @@ class Pool(Layer):
             "SIZE_Y": self.size[0],
             "SIZE_X": self.size[1],
             "CEIL": self.ceil,
+            "OUT_BITS": self.out_type.bits,
         }
 
     def memories(self) -> list[Memory]:
-        width = self.lanes * self.in_type.bits
+        width = self.lanes * self.out_type.bits
         return line("pixel", width, self.beats) + line("row", width, self.beats * self.out_shape[1])
 
     def logic(self) -> Resources:
-        width = self.lanes * self.in_type.bits
-        return Resources(lut=15 + 2 * clog2(self.cycles) + 5 * width, ff=60 + 8 * width)
+        width = self.lanes * self.out_type.bits
+        each = 7 if self.rule == ABS_MAX else 5
+        return Resources(lut=15 + 2 * clog2(self.cycles) + each * width, ff=60 + 8 * width)

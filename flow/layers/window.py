@@ -27,6 +27,7 @@ class Window(Layer):
     stride: tuple[int, int] = (1, 1)
     dilation: tuple[int, int] = (1, 1)
     pads: tuple[int, int, int, int] = (0, 0, 0, 0)  # Top, left, bottom, right.
+    least: bool = False  # Pad with the least value that the type has.
     held: int = 0  # Pixels that the ring must hold.
 
     def reach(self, axis: int) -> int:
@@ -62,7 +63,11 @@ class Window(Layer):
         return spans[::down, ::across, ..., ::tap_down, ::tap_across]
 
     def compute(self, *values: np.ndarray) -> np.ndarray:
-        padded = np.pad(values[0], (self.pads[0::2], self.pads[1::2], (0, 0)))
+        padded = np.pad(
+            values[0],
+            (self.pads[0::2], self.pads[1::2], (0, 0)),
+            constant_values=self.in_type.low * self.least,
+        )
         return self._taps(padded).transpose(0, 1, 3, 4, 2).reshape(self.out_shape)
 
     def pace(self, period: int) -> Pace:
@@ -108,6 +113,7 @@ class Window(Layer):
             },
             "PAD_TOP": self.pads[0],
             "PAD_LEFT": self.pads[1],
+            **({"LEAST_BITS": self.in_type.bits} if self.least and self.in_type.signed else {}),
             "DEPTH": self._depth,
         }
 

@@ -1,34 +1,21 @@
 """Cuts a QONNX graph into chains, lowers each, and joins them up with forks and adds."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import onnx
-from onnx import numpy_helper
 
-from irdc.flow.layers import Add, Fork, Layer, Requant
-from irdc.flow.layers.arithmetic import Integer
-from irdc.flow.layers.base import Shape
+from irdc.flow.layers import Add, Concat, Fork, Layer, Requant
 from irdc.flow.layers.requant import is_identity
-from irdc.flow.lowering import finn_steps
-from irdc.flow.lowering.dsf import match_dsf
+from irdc.flow.lowering.chain import Value
+from irdc.flow.lowering.dsf import match_dsf, starts_dsf
+from irdc.flow.lowering.pools import match_abs_max
+from irdc.flow.lowering.runs import lower_chain
 from irdc.flow.lowering.source import Source
-from irdc.flow.lowering.specialise import Chain, RefusalError
-from irdc.flow.lowering.support import FINN_OPERATORS, PRODUCTS, check_chain
 from irdc.flow.network import PIXEL, Network
-from irdc.flow.qonnx_file import MULTI_BIT, UnsupportedError
-from irdc.flow.quantiser import Quantiser, output_quantiser, pixel_scale
-
-
-class _Value(NamedTuple):
-    """A tensor of the QONNX graph is `scale` times the integers on `stream`."""
-
-    stream: str
-    shape: Shape
-    kind: Integer
-    scale: float
+from irdc.flow.nodes import MULTI_BIT, UnsupportedError, attributes
 
 
 def _chain_from(source: Source, node: onnx.NodeProto) -> list[onnx.NodeProto]:
@@ -42,59 +29,46 @@ def _chain_from(source: Source, node: onnx.NodeProto) -> list[onnx.NodeProto]:
     return nodes
 
 
-def _lower_chain(
-    source: Source, nodes: list[onnx.NodeProto], value: _Value
-) -> tuple[list[Layer], _Value]:
-    check_chain(source, nodes)
-    quantiser = (
-        Quantiser.of(nodes[-1], source.constants) if nodes[-1].op_type in MULTI_BIT else None
-    )
-    body = nodes[:-1] if quantiser else nodes
-    main = next((node for node in nodes if node.op_type in PRODUCTS), nodes[0])
-    constants, scale, names = source.constants, value.scale, {node.op_type: node for node in body}
-    if FINN_OPERATORS & names.keys():
-        try:
-            lowered = finn_steps.lower_chain(
-                finn_steps.extract(source, body, value.kind, scale)
-            ).graph
-        except Exception as error:  # FINN refuses with assertions, and errors of every type.
-            raise UnsupportedError(main, f"FINN cannot lower it: {error}") from error
-        constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in lowered.initializer}
-        body, scale = list(lowered.node), 1.0
-
-    chain, culprit = Chain(main.name, nodes[-1].output[0], *value[:3], scale), main
-    try:
-        for node in body:
-            culprit = names.get(node.op_type, main)
-            chain.extend(node, constants)
-        culprit = nodes[-1]
-        if quantiser:
-            chain.quantise(quantiser)
-        end = nodes[-1].output[0]
-        # Only an output can have a scale for each channel.
-        scale = chain.scale() if source.consumers[end] or not np.ptp(chain.gain) else 0
-    except RefusalError as refusal:
-        raise UnsupportedError(culprit, str(refusal)) from None
-    if chain.layers and scale:
-        chain.layers[-1] = replace(chain.layers[-1], tensor=end, scale=scale)
-    return chain.layers, _Value(chain.stream, chain.shape, chain.kind, scale)
-
-
-def _join(node: onnx.NodeProto, a: _Value, b: _Value) -> Add:
-    if node.op_type != "Add" or a.shape != b.shape:
-        raise UnsupportedError(node, "streams can meet only in an Add of equal shapes")
+def _join(node: onnx.NodeProto, a: Value, b: Value, output: str) -> Layer:
     if not np.isclose(a.scale, b.scale, rtol=1e-6, atol=0):
         raise UnsupportedError(node, "its inputs have different scales: give both one quantiser")
-    return Add(
-        origin=node.name,
-        inputs=(a.stream, b.stream),
-        outputs=(node.output[0],),
-        shape=a.shape,
-        in_type=a.kind,
-        other_type=b.kind,
-        low=a.kind.low + b.kind.low,
-        high=a.kind.high + b.kind.high,
-    )
+    wiring: dict = {"inputs": (a.stream, b.stream), "outputs": (output,), "origin": node.name}
+    wiring |= {"shape": a.shape, "in_type": a.kind, "other_type": b.kind}
+    if node.op_type == "Concat":
+        return Concat(other_channels=b.shape[2], **wiring)
+    return Add(low=a.kind.low + b.kind.low, high=a.kind.high + b.kind.high, **wiring)
+
+
+def _meet(source: Source, node: onnx.NodeProto, values: list[Value]) -> list[Layer]:
+    """An Add, or a Concat for each input after the first."""
+    adds = node.op_type == "Add" and values[0].shape == values[1].shape
+    rank = len(source.shapes[node.output[0]])
+    joins = node.op_type == "Concat" and attributes(node)["axis"] % rank == 1
+    if not (adds or joins) or len(values) < len(node.input):
+        raise UnsupportedError(
+            node, "streams can meet only in an Add of equal shapes, or a Concat of channels"
+        )
+    layers, (total, *others) = [], values
+    for count, value in enumerate(others):
+        layers.append(layer := _join(node, total, value, f"{node.output[0]}#{count}"))
+        total = Value(layer.outputs[0], layer.out_shape, layer.out_type, total.scale)
+    return layers
+
+
+def _compounds(source: Source) -> tuple[dict[str, Callable[[Value], Layer]], dict[str, str]]:
+    """Layers that are several nodes each: how to make each, and each member's input tensor."""
+    makers: dict[str, Callable[[Value], Layer]] = {}
+    inputs: dict[str, str] = {}
+    for node in source.nodes:
+        if starts_dsf(source, node):
+            maker, members = match_dsf(source, node)
+        elif node.op_type == "Where":
+            maker, members = match_abs_max(source, node)
+        else:
+            continue
+        makers[members[-1].output[0]] = maker
+        inputs |= {member.output[0]: members[0].input[0] for member in members}
+    return makers, inputs
 
 
 def _fuse_clips(layers: list[Layer], uses: Counter[str]) -> list[Layer]:
@@ -137,39 +111,30 @@ def lower(model: onnx.ModelProto) -> Network:
     """The hardware layers of a tidy QONNX model, not yet folded."""
     source = Source(model)
     _, _, rows, columns = source.shapes[source.input]
-    picture = _Value(source.input, (rows, columns, 3), PIXEL, pixel_scale(model, source.constants))
+    picture = Value(source.input, (rows, columns, 3), PIXEL, source.pixel_scale)
     values, layers, done = {source.input: picture}, [], set()
 
-    for name in source.outputs:
-        output_quantiser(source.producers[name], source.constants)
-
-    gates = {}
-    for node in source.nodes:
-        if node.op_type == "ReduceSum":
-            gate, members = match_dsf(source, node)
-            gates[gate.outputs[0]] = gate
-            done |= {member.output[0] for member in members[:-1]}
-
+    makers, members = _compounds(source)
+    done |= members.keys() - makers.keys()
     for node in source.nodes:
         result, operands = node.output[0], source.live_inputs(node)
         if result in done:
             continue
-        if result in gates or len(operands) > 1:
-            if result in gates:
-                value = values[gates[result].inputs[0]]
-                if value[2:] != (gates[result].in_type, 1):
-                    raise UnsupportedError(node, "a dynamic scale factor takes signed bytes")
-                layer: Layer = replace(gates[result], inputs=(value.stream,))
-            else:
-                value = values[operands[0]]
-                layer = _join(node, value, values[operands[1]])
-            layers.append(replace(layer, tensor=result, scale=value.scale))
-            values[result] = _Value(result, layer.out_shape, layer.out_type, value.scale)
-        else:
+        if result not in makers and any(name not in values for name in operands):
+            raise UnsupportedError(node, "it reads the inside of a gate or of an Abs-MaxPool")
+        if result not in makers and len(operands) == 1:
             nodes = _chain_from(source, node)
-            made, values[nodes[-1].output[0]] = _lower_chain(source, nodes, values[operands[0]])
+            made, values[nodes[-1].output[0]] = lower_chain(source, nodes, values[operands[0]])
             layers += made
             done |= {member.output[0] for member in nodes}
+            continue
+        names = [members[result]] if result in makers else operands
+        given = [values[name] for name in names]
+        *before, last = (
+            [makers[result](given[0])] if result in makers else _meet(source, node, given)
+        )
+        layers += [*before, replace(last, tensor=result, scale=given[0].scale)]
+        values[result] = Value(last.outputs[0], last.out_shape, last.out_type, given[0].scale)
 
     if not layers:
         raise UnsupportedError(source.nodes[0], "the network computes nothing")

@@ -1,14 +1,17 @@
 """Recognises the standard operators that make up a dynamic scale factor."""
 
 import math
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import onnx
 
-from irdc.flow.layers import Dsf
+from irdc.flow.layers import Dsf, Layer
 from irdc.flow.layers.dsf import BYTE
+from irdc.flow.lowering.chain import Value
 from irdc.flow.lowering.source import Source
-from irdc.flow.qonnx_file import UnsupportedError, attributes
+from irdc.flow.nodes import UnsupportedError, attributes
 from irdc.flow.quantiser import Quantiser
 
 
@@ -21,7 +24,7 @@ class _Matcher:
     def require(self, condition: object) -> None:
         if not condition:
             raise UnsupportedError(
-                self.nodes[0], "sums over a frame are supported only in irdc's dynamic scale factor"
+                self.nodes[0], "a frame can be gated only by irdc's dynamic scale factor"
             )
 
     def take(self, node: onnx.NodeProto | None, op_type: str) -> onnx.NodeProto:
@@ -69,8 +72,16 @@ class _Matcher:
         return self.integers(weights, max(limits.low, BYTE.low), min(limits.high, BYTE.high))
 
 
-def match_dsf(source: Source, total: onnx.NodeProto) -> tuple[Dsf, list[onnx.NodeProto]]:
-    """The layer that starts at the ReduceSum `total`, and the nodes that it stands for."""
+def starts_dsf(source: Source, node: onnx.NodeProto) -> bool:
+    """Whether it adds up a tensor that something else then gates."""
+    readers = source.consumers[node.input[0]] if node.op_type == "ReduceSum" else []
+    return any(each.op_type == "Mul" and len(source.live_inputs(each)) > 1 for each in readers)
+
+
+def match_dsf(
+    source: Source, total: onnx.NodeProto
+) -> tuple[Callable[[Value], Layer], list[onnx.NodeProto]]:
+    """How to make the layer that starts at `total` from its input, and the nodes it stands for."""
     match, u = _Matcher(source, total), total.input[0]
     match.require(len(source.shapes[u]) == 4)
     _, channels, rows, columns = source.shapes[u]
@@ -97,7 +108,6 @@ def match_dsf(source: Source, total: onnx.NodeProto) -> tuple[Dsf, list[onnx.Nod
 
     layer = Dsf(
         origin=product.name,
-        inputs=(u,),
         outputs=(product.output[0],),
         shape=(rows, columns, channels),
         in_type=BYTE,
@@ -109,4 +119,10 @@ def match_dsf(source: Source, total: onnx.NodeProto) -> tuple[Dsf, list[onnx.Nod
         spatial_shift=spatial_shift,
         gate_shift=gate_shift,
     )
-    return layer, match.nodes
+
+    def make(value: Value) -> Layer:
+        if (value.kind, value.scale) != (BYTE, 1):
+            raise UnsupportedError(total, "a dynamic scale factor takes signed bytes")
+        return replace(layer, inputs=(value.stream,))
+
+    return make, match.nodes

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import onnx
 from finn.transformation.fpgadataflow.convert_to_hw.binary_matrix_vector_activation import (
     InferBinaryMatrixVectorActivation,
@@ -18,6 +19,7 @@ from finn.transformation.qonnx.convert_qonnx_to_finn import ConvertQONNXtoFINN
 from finn.transformation.streamline import Streamline, absorb
 from finn.util.logging import log
 from onnx import TensorProto, helper, numpy_helper
+from qonnx.core.datatype import DataType
 from qonnx.core.modelwrapper import ModelWrapper
 from qonnx.transformation.base import Transformation
 from qonnx.transformation.bipolar_to_xnor import ConvertBipolarMatMulToXnorPopcount
@@ -75,12 +77,23 @@ def _with_weights(source: Source, node: onnx.NodeProto) -> Iterator[onnx.NodePro
 
 
 def extract(
-    source: Source, chain: Sequence[onnx.NodeProto], kind: Integer, scale: float
+    source: Source,
+    chain: Sequence[onnx.NodeProto],
+    kind: Integer,
+    affine: tuple[np.ndarray, np.ndarray] | None,
 ) -> ModelWrapper:
-    """The chain as a model of its own, whose input is integers that stand for `scale` each."""
+    """The chain as a model of its own, whose input is ±1, or integers with a gain and a bias."""
     (start,) = source.live_inputs(chain[0])
-    end = chain[-1].output[0]
-    nodes = [helper.make_node("Mul", ["stream", "stream_scale"], [start])]
+    end, rank = chain[-1].output[0], len(source.shapes[start])
+    gain, bias = (
+        values.astype(np.float32).reshape(() if values.size == 1 else (1, -1, 1, 1)[:rank])
+        for values in affine or (np.ones(1), np.zeros(1))
+    )
+    nodes = [
+        helper.make_node("Mul", ["stream", "stream_gain"], ["scaled" if bias.any() else start])
+    ]
+    if bias.any():
+        nodes.append(helper.make_node("Add", ["scaled", "stream_bias"], [start]))
     for node in chain:
         nodes += _with_weights(source, node)
     names = {name for node in nodes for name in node.input} & source.constants.keys()
@@ -90,7 +103,8 @@ def extract(
         [helper.make_tensor_value_info("stream", TensorProto.FLOAT, source.shapes[start])],
         [helper.make_tensor_value_info(end, TensorProto.FLOAT, source.shapes[end])],
         [
-            helper.make_tensor("stream_scale", TensorProto.FLOAT, (), [scale]),
+            numpy_helper.from_array(gain, "stream_gain"),
+            numpy_helper.from_array(bias, "stream_bias"),
             *(numpy_helper.from_array(source.constants[name], name) for name in sorted(names)),
         ],
     )
@@ -98,7 +112,7 @@ def extract(
     model = _Chain(
         helper.make_model(graph, opset_imports=whole.opset_import, ir_version=whole.ir_version)
     )
-    model.set_tensor_datatype("stream", datatype(kind))
+    model.set_tensor_datatype("stream", datatype(kind) if affine else DataType["BIPOLAR"])
     return model.cleanup()
 
 

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 
+import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from irdc.flow import qonnx_file
+from irdc.flow.nodes import shapes
+from irdc.flow.quantiser import Quantiser, takes_bytes
 
 
 class Source:
@@ -16,7 +18,7 @@ class Source:
         self.model = model
         self.input = graph.input[0].name
         self.outputs = [output.name for output in graph.output]
-        self.shapes = qonnx_file.shapes(model)
+        self.shapes = shapes(model)
         self.constants = {
             tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer
         }
@@ -36,6 +38,30 @@ class Source:
                 self.live.add(node.output[0])
                 for name in inputs:
                     self.consumers[name].append(node)
+
+    @property
+    def pixel_scale(self) -> float:
+        """The value that an adapted graph's input has for a pixel of 1."""
+        scale = takes_bytes(self.model, self.constants)
+        assert scale is not None
+        return scale
+
+    @property
+    def output_scales(self) -> list[np.ndarray]:
+        """What a 1 is worth in each output of an adapted graph."""
+        return [Quantiser.of(self.producers[name], self.constants).scale for name in self.outputs]
+
+    def quantised(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """A constant's integers and their step. One that has no quantiser has the step 1."""
+        if name in self.constants:
+            return self.constants[name], np.ones(1)
+        node = self.producers[name]
+        real, step = (self.constants[operand] for operand in node.input[:2])
+        if node.op_type == "BipolarQuant":
+            return np.where(real < 0, -1, 1), step
+        quantiser = Quantiser.of(node, self.constants)
+        rounding = np.rint if quantiser.rounding == "Round" else np.floor
+        return rounding(real / step).clip(quantiser.low, quantiser.high), step
 
     def live_inputs(self, node: onnx.NodeProto) -> list[str]:
         return [name for name in node.input if name in self.live]

@@ -6,19 +6,29 @@ import numpy as np
 import onnx
 
 from irdc.flow.lowering.source import Source
-from irdc.flow.qonnx_file import MULTI_BIT, QUANTISERS, UnsupportedError, attributes
+from irdc.flow.nodes import MULTI_BIT, QUANTISERS, UnsupportedError, attributes
 
 PRODUCTS = ("Conv", "Gemm", "MatMul")
-# A chain with none of these is already in the form that FINN would give it.
-FINN_OPERATORS = {*PRODUCTS, "BatchNormalization", "BipolarQuant", "Div", "Sub"}
+AVERAGES = ("AveragePool", "GlobalAveragePool", "ReduceMean", "ReduceSum")
+# A run of nodes with none of these is already in the form that FINN would give it.
+FINN_OPERATORS = {*PRODUCTS, "BatchNormalization", "BipolarQuant"}
 OPERATORS = FINN_OPERATORS | {
     *MULTI_BIT,
-    *("Add", "Flatten", "Gather", "Identity", "MaxPool", "Mul", "Pad", "Relu", "Reshape"),
+    *AVERAGES,
+    *("Add", "Concat", "Div", "Flatten", "Gather", "Identity", "MaxPool"),
+    *("Mul", "Pad", "Relu", "Reshape", "Sub"),
 }
 KEEP_SIGNS = ("Flatten", "Identity", "MaxPool", "Pad", "Reshape")
 
 
-def _weight_quantiser(source: Source, node: onnx.NodeProto) -> str:
+def is_depthwise(source: Source, node: onnx.NodeProto) -> bool:
+    if node.op_type != "Conv":
+        return False
+    channels = {source.shapes[name][1] for name in (node.input[0], node.output[0])}
+    return channels == {attributes(node).get("group", 1)}
+
+
+def weight_quantiser(source: Source, node: onnx.NodeProto) -> str:
     producer = source.producers.get(node.input[1])
     while producer is not None and producer.op_type == "Transpose":
         producer = source.producers.get(producer.input[0])
@@ -26,16 +36,14 @@ def _weight_quantiser(source: Source, node: onnx.NodeProto) -> str:
 
 
 def _product_fault(source: Source, node: onnx.NodeProto, signs: bool) -> str | None:
-    options, quantiser = attributes(node), _weight_quantiser(source, node)
+    options, quantiser = attributes(node), weight_quantiser(source, node)
     if quantiser not in QUANTISERS:
         return "its weights are not quantised"
-    if options.get("group", 1) != 1:
-        return "grouped and depthwise convolutions have no hardware"
+    if options.get("group", 1) > 1 and not is_depthwise(source, node):
+        return "a grouped convolution must be depthwise, with one filter for each channel"
     if len(source.shapes[node.input[0]]) != (4 if node.op_type == "Conv" else 2):
         return "convolutions must be 2-D, and matrix products must follow a Flatten"
-    if signs and quantiser != "BipolarQuant":
-        return "inputs of ±1 need weights of ±1"
-    if signs and (any(options.get("pads", ())) or b"SAME" in options.get("auto_pad", b"")):
+    if signs and any(options.get("pads", ())):
         return "a bit has no zero to pad with: pad with -1 before the convolution"
     return None
 
@@ -56,18 +64,25 @@ def _pad_fault(source: Source, node: onnx.NodeProto, signs: bool) -> str | None:
 def _fault(source: Source, node: onnx.NodeProto, signs: bool) -> str | None:
     if node.op_type not in OPERATORS:
         return f"the accelerator runs only {', '.join(sorted(OPERATORS))}"
+    if b"SAME" in attributes(node).get("auto_pad", b"") and (
+        signs or node.op_type != "Conv" or is_depthwise(source, node)
+    ):
+        return "give its padding in numbers, not as auto_pad"
     if node.op_type in PRODUCTS:
         return _product_fault(source, node, signs)
     if signs and node.op_type not in KEEP_SIGNS:
-        return "values of ±1 can only be padded, pooled and flattened on their way to weights of ±1"
+        return "values of ±1 can only be padded, pooled and flattened on their way to a product"
     if node.op_type == "Pad":
         return _pad_fault(source, node, signs)
     if node.op_type in ("Flatten", "Reshape"):
         if source.shapes[node.output[0]] != (1, np.prod(source.shapes[node.input[0]])):
             return "it may only flatten a picture into one vector"
         following = source.only_consumer(node.output[0])
-        if following is None or following.op_type not in PRODUCTS:
+        pixels = np.prod(source.shapes[node.input[0]][2:])
+        if pixels > 1 and (following is None or following.op_type not in PRODUCTS):
             return "a flattened picture must go straight into a matrix product"
+    if node.op_type == "Concat":
+        return "it must join streams, not constants"
     if node.op_type in ("Div", "Gather", "Sub") and node.input[0] not in source.live:
         return "its constant must be its second operand"
     if node.op_type == "BipolarQuant" and (source.constants[node.input[1]] != 1).any():
@@ -83,5 +98,5 @@ def check_chain(source: Source, nodes: Sequence[onnx.NodeProto]) -> None:
         signs = node.op_type == "BipolarQuant" or (signs and node.op_type in KEEP_SIGNS)
     if signs:
         raise UnsupportedError(
-            nodes[-1], "values of ±1 must go to exactly one layer, with weights of ±1"
+            nodes[-1], "values of ±1 must go to exactly one convolution or matrix product"
         )

@@ -107,6 +107,7 @@ class Accelerator:
         self._collected = self._completed = self._done_cycle = 0
         self._may_be_running = self._healthy = self._streaming = self._closed = False
         try:
+            self.roi_head = bundle.roi_head()
             self._test_frame = bundle.test_frame() if self_test else None
             self._check_device()
         except BaseException:

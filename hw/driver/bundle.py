@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 
 from .errors import IrdcError
 from .letterbox import Picture
-from .spec import Spec
+from .program import Program
+from .spec import FASTER_RCNN, Spec
 
 FORMAT = 1
+ROI_HEAD = "roi_head.npz"
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,18 @@ class Bundle:
             )
         except KeyError as key:
             raise IrdcError(f"{path} is damaged: it has no {key}") from None
-        except (OSError, TypeError, ValueError) as error:
+        except (AttributeError, OSError, TypeError, ValueError) as error:
             raise IrdcError(f"cannot read {path}: {error}") from None
+
+    def roi_head(self) -> Program | None:
+        """The part of a two-stage detector that runs on the host."""
+        if self.spec.kind != FASTER_RCNN:
+            return None
+        path = self.folder / ROI_HEAD
+        try:
+            return Program.from_bytes(path.read_bytes())
+        except (OSError, ValueError) as error:
+            raise IrdcError(f"cannot read the RoI head {path}: {error}") from None
 
     def test_frame(self) -> tuple[Picture, list[NDArray[np.int16]]]:
         """A stored picture, and the dense outputs that it must give."""

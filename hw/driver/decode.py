@@ -1,4 +1,4 @@
-"""Network outputs to boxes."""
+"""Detections, and how the anchor-free detector's outputs become them."""
 
 import math
 from collections.abc import Sequence
@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from .errors import IrdcError
 from .letterbox import Placement
+from .nms import suppress
 from .spec import BOX_CHANNELS, UNIT, Spec
 
 THRESHOLD = 0.3  # the default lowest score
 IOU = 0.5  # a box suppresses weaker ones of its class that overlap it by more than this
 KEEP_ALL = -32768  # the level that every output reaches
-_BLOCK = 64  # boxes whose overlaps are worked out together
 
 
 class Detection(NamedTuple):
@@ -79,7 +79,7 @@ def find_boxes(
     cells, classes = np.nonzero((values[:, BOX_CHANNELS:] >= level) & visible)
     logits = values[cells, classes + BOX_CHANNELS].astype(np.float64) / UNIT
     order = np.argsort(-logits, kind="stable")
-    kept = order[_suppress(corners, cells[order].tolist(), classes[order].tolist(), iou, limit)]
+    kept = order[suppress(corners, cells[order].tolist(), classes[order].tolist(), iou, limit)]
     return Boxes(corners[cells[kept]], 1 / (1 + np.exp(-logits[kept])), classes[kept])
 
 
@@ -115,39 +115,3 @@ def _grids(spec: Spec) -> list[NDArray[np.float64]]:
         signs = np.broadcast_to([-1, -1, 1, 1], centres.shape)
         grids.append(head.stride * np.stack([centres, signs], axis=1))
     return grids
-
-
-def _suppress(
-    corners: NDArray[np.float64],
-    cells: list[int],
-    classes: list[int],
-    iou: float,
-    limit: int | None,
-) -> list[int]:
-    """Greedy NMS over (cell, class) pairs, best first. Returns the survivors' positions.
-
-    All classes of a cell share its box, so overlaps are worked out once a cell, and only when
-    needed. Sets of cells are the bits of Python integers.
-    """
-    ranks = {cell: rank for rank, cell in enumerate(dict.fromkeys(cells))}
-    x1, y1, x2, y2 = np.ascontiguousarray(corners[list(ranks)].T, np.float32)
-    area = (x2 - x1) * (y2 - y1)
-    overlaps, size = bytearray(), (len(ranks) + 7) // 8  # a row of `size` bytes for each cell
-    suppressed = dict.fromkeys(classes, 0)
-    kept: list[int] = []
-    for position, (cell, index) in enumerate(zip(cells, classes, strict=True)):
-        rank = ranks[cell]
-        if suppressed[index] >> rank & 1:
-            continue
-        if len(kept) == limit:
-            break
-        while rank >= (known := len(overlaps) // size):
-            block = slice(known, known + _BLOCK), None
-            wide = np.minimum(x2[block], x2) - np.maximum(x1[block], x1)
-            high = np.minimum(y2[block], y2) - np.maximum(y1[block], y1)
-            shared = np.maximum(wide, 0) * np.maximum(high, 0)
-            close = shared > iou * (area[block] + area - shared)
-            overlaps += np.packbits(close, axis=1, bitorder="little").tobytes()
-        suppressed[index] |= int.from_bytes(overlaps[rank * size : (rank + 1) * size], "little")
-        kept.append(position)
-    return kept

@@ -11,6 +11,7 @@ from .decode import (
     IOU,
     KEEP_ALL,
     THRESHOLD,
+    Boxes,
     Candidates,
     Detection,
     find_boxes,
@@ -20,7 +21,9 @@ from .decode import (
 )
 from .errors import IrdcError
 from .letterbox import Picture, Placement, check_picture, letterbox
-from .spec import Spec
+from .regions import RoiHead, faster_rcnn
+from .scored import classifier, ssd, strongest
+from .spec import ANCHOR_FREE, FASTER_RCNN, SSD, Spec
 
 Outputs = list[NDArray[np.int16]]
 
@@ -55,6 +58,10 @@ class Engine(Protocol):
     @property
     def spec(self) -> Spec: ...
 
+    @property
+    def roi_head(self) -> RoiHead | None:
+        """The second stage, if the network has one."""
+
     def stream(
         self, images: Iterable[Picture], level: int, depth: int | None = None
     ) -> Generator[Inference, None, None]:
@@ -74,8 +81,8 @@ class Network(Protocol):
 class HostEngine:
     """Does the shell's work in numpy, round a network that runs on the host."""
 
-    def __init__(self, network: Network) -> None:
-        self.network = network
+    def __init__(self, network: Network, roi_head: RoiHead | None = None) -> None:
+        self.network, self.roi_head = network, roi_head
         self.spec = network.spec
 
     def stream(
@@ -123,10 +130,25 @@ class Detector:
             raise IrdcError("this network is not a detector: it has dense outputs only")
         level = level_of(threshold)
         pictures = map(_swap_colours, images) if bgr else images
-        with closing(self.engine.stream(pictures, level, depth)) as inferences:
-            for place, candidates, *cycles in inferences:
-                boxes = find_boxes(self.spec, candidates, place, level, self.iou, limit)
+        # The shell can compare a logit with the threshold, but not a softmax.
+        sent = level if self.spec.kind == ANCHOR_FREE else KEEP_ALL
+        with closing(self.engine.stream(pictures, sent, depth)) as inferences:
+            for inference in inferences:
+                place, candidates, *cycles = inference
+                if self.spec.kind == ANCHOR_FREE:
+                    boxes = find_boxes(self.spec, candidates, place, level, self.iou, limit)
+                else:
+                    boxes = self._from_dense(inference, threshold, limit)
                 yield Result(label(self.spec, boxes), place.x.source, place.y.source, *cycles)
+
+    def _from_dense(self, inference: Inference, threshold: float, limit: int | None) -> Boxes:
+        outputs = inference.dense(self.spec)
+        if self.spec.kind == FASTER_RCNN:
+            assert self.engine.roi_head is not None
+            scored = faster_rcnn(self.spec, outputs, self.engine.roi_head)
+        else:
+            scored = (ssd if self.spec.kind == SSD else classifier)(self.spec, outputs)
+        return strongest(scored, inference.placement, threshold, self.iou, limit)
 
     def outputs(self, images: Iterable[Picture]) -> Generator[Outputs, None, None]:
         """Each RGB picture's dense outputs: int16 [rows, columns, channels] for each head."""

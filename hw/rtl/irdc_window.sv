@@ -1,8 +1,9 @@
 // Sliding window with padding: for each output pixel, the pixels under the kernel in row order.
 //
-// Padding is all zero bits, which is -1 on a binary stream. The input goes into a ring that knows
-// nothing of rows or frames, and the reader walks it in constant steps, so neither side pauses at
-// an edge. The padding on an axis may total at most the kernel's reach on that axis.
+// Padding is all zero bits, which is -1 on a binary stream, or for a max pool the least signed
+// value. The input goes into a ring that knows nothing of rows or frames, and the reader walks it
+// in constant steps, so neither side pauses at an edge. The padding on an axis may total at most
+// the kernel's reach on that axis.
 `default_nettype none
 
 module irdc_window #(
@@ -20,6 +21,7 @@ module irdc_window #(
     parameter int unsigned DILATION_X = 1,   // and across
     parameter int unsigned PAD_TOP    = 1,   // pixels; the bottom's follows from OUT_HEIGHT
     parameter int unsigned PAD_LEFT   = 1,   // pixels; the right's follows from OUT_WIDTH
+    parameter int unsigned LEAST_BITS = 0,   // if not 0, pad with the least value of this width
     parameter int unsigned DEPTH      = 32,  // beats in the ring, a power of two
     parameter bit          RING_BLOCK = 0    // 1: block RAM, 0: LUTs
 ) (
@@ -59,6 +61,8 @@ module irdc_window #(
   typedef logic [$clog2(HEIGHT + ReachY + 1)-1:0] y_t;
   typedef logic [$clog2(WIDTH + ReachX + 1)-1:0] x_t;
 
+  localparam int unsigned PadBits = LEAST_BITS == 0 ? 1 : LEAST_BITS;
+  localparam logic [BITS-1:0] Pad = {(BITS / PadBits){PadBits'(LEAST_BITS != 0) << (PadBits - 1)}};
   localparam position_t Start = position_t'(-(PAD_TOP * Row + PAD_LEFT * BEATS));
 
   position_t write_q, read_q, corner_q, jump;
@@ -117,7 +121,7 @@ module irdc_window #(
 
     if (advance) begin
       padding_q <= padding;
-      word_q    <= padding_q ? '0 : word;
+      word_q    <= padding_q ? Pad : word;
     end
   end
 
@@ -127,7 +131,7 @@ module irdc_window #(
       .re_i(advance), .raddr_i(read_q[AW-1:0]), .rdata_o(word)
   );
 
-  // The reader of a window is a matrix unit, whose ready signal is quick: no skid buffer here.
+  // Whatever reads a window has a quick ready signal: no skid buffer here.
   irdc_delay #(.STEPS(2)) u_valid (.clk_i, .rst_ni, .step_i(advance), .in_i(valid), .out_o(out_tvalid_o));
   assign advance     = !out_tvalid_o || out_tready_i;
   assign out_tdata_o = word_q;

@@ -2,9 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+
+from irdc.hw.driver.letterbox import Picture, read_image
+
+TOP1 = "top1"  # The metric of a classifier's crops
+
+_read_whole = lru_cache(maxsize=1)(read_image)  # A picture's crops follow one another.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -22,6 +29,13 @@ class Sample:
     areas: np.ndarray  # float64 [n]: what COCO's size bands go by
     levels: np.ndarray  # int64 [n]: KITTI's easy (0), moderate, hard or beyond (3), height aside
     id: str  # The `image_id` of COCO results
+    corner: tuple[int, int] | None = None  # Where in the file's picture this one is, if a crop
+
+    def read(self) -> Picture:
+        if self.corner is None:
+            return read_image(self.path)
+        x, y = self.corner
+        return _read_whole(self.path)[y : y + self.height, x : x + self.width].copy()
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 from irdc.hw.driver.errors import IrdcError
-from irdc.model.data import coco, kitti, visdrone, voc, yolo
+from irdc.model.data import coco, crops, kitti, visdrone, voc, yolo
 from irdc.model.data.files import Tree
 from irdc.model.data.layout import LABEL_FOLDERS, is_list, place
 from irdc.model.data.source import Split
@@ -49,8 +49,11 @@ def _label_files(tree: Tree) -> dict[ModuleType | None, list[Path]]:
     return found
 
 
-def read_splits(path: Path) -> list[Split]:
-    """The splits of a dataset's folder, a COCO file or a YOLO `data.yaml`."""
+def read_splits(path: Path, class_folders: bool = False) -> list[Split]:
+    """The splits of a dataset's folder, a COCO file or a YOLO `data.yaml`.
+
+    With `class_folders`, a folder that has no label files is read as a folder for each class.
+    """
     if not path.exists():
         raise IrdcError(f"{path} does not exist")
     path = path.resolve()
@@ -70,6 +73,8 @@ def read_splits(path: Path) -> list[Split]:
     for reader in [yolo, *order] if tree.ending(".yaml", ".yml") else order:
         if found[reader]:
             return reader.read(tree, found[reader] + ([] if reader in (coco, voc) else found[None]))
+    if class_folders and not found[None]:
+        return crops.read_class_folders(tree)
     if found[None]:
         raise IrdcError(f"{found[None][0]}, line 1: empty, or not a KITTI, VisDrone or YOLO label")
     raise IrdcError(f"{path} holds no VOC, COCO, KITTI, VisDrone or YOLO labels")

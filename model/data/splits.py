@@ -3,9 +3,11 @@
 import logging
 import zlib
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 
 from irdc.hw.driver.errors import IrdcError
+from irdc.model.data.crops import crops_of
 from irdc.model.data.dataset import Dataset
 from irdc.model.data.formats import read_splits
 from irdc.model.data.names import match_classes
@@ -19,10 +21,10 @@ MAX_HELD_OUT = 300
 log = logging.getLogger(__name__)
 
 
-def _sources(folders: Folders) -> list[list[Split]]:
+def _sources(folders: Folders, class_folders: bool) -> list[list[Split]]:
     sources = []
     for folder in [folders] if isinstance(folders, str | Path) else folders:
-        sources.append(read_splits(Path(folder).expanduser()))
+        sources.append(read_splits(Path(folder).expanduser(), class_folders))
         if not sources[-1]:
             raise IrdcError(f"{folder}: no label file has a picture of the same name")
     return sources
@@ -93,19 +95,44 @@ def _names(sources: list[list[Split]]) -> str:
     return ", ".join([*sorted(names), "all"])
 
 
-def training_sets(folders: Folders) -> tuple[Dataset, Dataset]:
-    """The pictures to train on and those to choose checkpoints by. Neither has a test picture."""
-    splits, *parts = _divide(_sources(folders))
-    train, val = _datasets(splits, *parts, pictures=True)
-    return train, val
+def _leave_out(
+    records: Iterable[Record], fold: int, folds: int
+) -> tuple[list[Record], list[Record], list[Record]]:
+    """Training and validation records from the other folds, and then this fold's."""
+    order = sorted(records, key=lambda record: zlib.crc32(record.picture.stem[::-1].encode()))
+    if len(order) < 2 * folds:
+        raise IrdcError(f"{len(order)} pictures are too few for {folds} folds")
+    rest = [record for n, record in enumerate(order) if n % folds != fold - 1]
+    return *_hold_out(rest), order[fold - 1 :: folds]
 
 
-def open_dataset(folders: Folders, split: str | None = None, *, pictures: bool = True) -> Dataset:
+def training_sets(
+    folders: Folders, *, crops: bool = False, fold: tuple[int, int] = (0, 0)
+) -> list[Dataset]:
+    """The pictures to train on and those to choose checkpoints by. Neither has a test picture.
+
+    `fold` is (k, n): the two are pooled and cut in n, and the k-th part is a third dataset.
+    """
+    splits, *parts = _divide(_sources(folders, crops))
+    if fold[1]:
+        parts = list(_leave_out(chain(*parts), *fold))
+    datasets = _datasets(splits, *parts, pictures=True)
+    return list(map(crops_of, datasets)) if crops else datasets
+
+
+def open_dataset(
+    folders: Folders, split: str | None = None, *, pictures: bool = True, crops: bool = False
+) -> Dataset:
     """Open a split: by default test if it is labelled, else validation, else everything.
 
-    With `pictures=False`, labels are enough, as they are for scoring.
+    With `pictures=False`, labels are enough, as they are for scoring. With `crops`, each sample is
+    one object, and a folder for each class will do as labels.
     """
-    sources = _sources(folders)
+    dataset = _open(_sources(folders, crops), split, pictures)
+    return crops_of(dataset) if crops else dataset
+
+
+def _open(sources: list[list[Split]], split: str | None, pictures: bool) -> Dataset:
     every = [found for source in sources for found in source]
     labelled = [found for found in every if found.labelled] or every
     if split is None:

@@ -2,6 +2,6 @@
 
 from irdc.model.metrics.detections import Detections
 from irdc.model.metrics.report import Curve, Report
-from irdc.model.metrics.scoring import evaluate
+from irdc.model.metrics.scoring import assess, evaluate
 
-__all__ = ["Curve", "Detections", "Report", "evaluate"]
+__all__ = ["Curve", "Detections", "Report", "assess", "evaluate"]

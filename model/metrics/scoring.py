@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from irdc.hw.driver.errors import IrdcError
-from irdc.model.data import Dataset
+from irdc.model.data.dataset import TOP1, Dataset
 from irdc.model.metrics import coco, kitti, visdrone, voc
 from irdc.model.metrics.detections import Detections
 from irdc.model.metrics.matching import Scene
 from irdc.model.metrics.report import Curve, Details, Report
+from irdc.model.metrics.top1 import Confusion
 
 _VOC = {"voc07": Curve.eleven_point, "voc12": Curve.area}
 _OTHERS = {"coco": coco.score, "kitti": kitti.score, "visdrone": visdrone.score}
@@ -40,3 +41,17 @@ def evaluate(
     return Report(
         metric, len(dataset), per_class, details, curves, false_positives, false_negatives
     )
+
+
+def assess(
+    dataset: Dataset,
+    detections: Sequence[Detections],
+    metric: str | None = None,
+    iou: float | None = None,
+) -> Report | Confusion:
+    """`evaluate`, or for a classifier's crops, top-1 accuracy."""
+    if dataset.metric != TOP1:
+        return evaluate(dataset, detections, metric, iou)
+    if metric or iou:
+        raise IrdcError("a classifier is scored by top-1 accuracy; leave out --metric and --iou")
+    return Confusion.of(dataset, detections)

@@ -46,12 +46,13 @@ def bench(stream_bench, tmp_path, rng):
 
     def run(layer, reference, design=library):
         layer = replace(layer, name="dut")
+        inputs = list(zip(layer.in_types, layer.in_shapes, strict=True))
         frames = [
-            [rng.integers(kind.low, kind.high + 1, layer.shape) for kind in layer.in_types]
+            [rng.integers(kind.low, kind.high + 1, shape) for kind, shape in inputs]
             for _ in range(FRAMES)
         ]
-        frames[1] = [np.full(layer.shape, kind.high) for kind in layer.in_types]
-        frames[2] = [np.full(layer.shape, kind.low) for kind in layer.in_types]
+        frames[1] = [np.full(shape, kind.high) for kind, shape in inputs]
+        frames[2] = [np.full(shape, kind.low) for kind, shape in inputs]
         expected = [np.asarray(reference(*frame), np.int64) for frame in frames]
         for frame, result in zip(frames, expected, strict=True):
             np.testing.assert_array_equal(layer.compute(*frame), result, strict=True)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from irdc.flow import rtl, synthesis
-from irdc.flow.layers import DspMatrix, Requant, XnorMatrix
+from irdc.flow.layers import Depthwise, DspMatrix, Requant, XnorMatrix
 from irdc.flow.layers.arithmetic import BIT, Integer
 from irdc.sim import verilator
 
@@ -68,3 +68,10 @@ def test_the_synthesised_requantiser(bench, rng, signed):
         shape=(1, 2, 80), in_type=Integer(13, signed), lanes=2, gain=gain, bias=bias, **limits
     )
     bench(layer, lambda x: np.clip((x * gain + bias) // 2**17, 0, 63), netlist)
+
+
+def test_the_synthesised_depthwise_unit(bench, rng):
+    weights = rng.integers(-15, 16, (3, 4))
+    types = {"in_type": Integer(6, False), "sum_type": Integer(13, True)}
+    layer = Depthwise(shape=(2, 2, 12), taps=3, lanes=2, weights=weights, **types)
+    bench(layer, lambda x: np.einsum("yxtc,tc->yxc", x.reshape(2, 2, 3, 4), weights), netlist)

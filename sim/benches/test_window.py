@@ -24,6 +24,7 @@ SAME = {"kernel": (3, 3), "pads": (1, 1, 1, 1)}
             1,
             {"kernel": (3, 2), "dilation": (2, 3), "pads": (2, 0, 1, 3)},
         ),
+        ((4, 5, 4), Integer(5, True), 2, {**SAME, "stride": (2, 2), "least": True}),
         ((6, 5, 2), Integer(4, False), 2, {"kernel": (1, 1), "stride": (2, 3)}),
     ],
 )
@@ -33,7 +34,7 @@ def test_window(bench, shape, kind, lanes, geometry):
 
     def reference(x):
         top, left = layer.pads[:2]
-        result = np.zeros((*layer.out_shape[:2], *layer.kernel, shape[2]))
+        result = np.full((*layer.out_shape[:2], *layer.kernel, shape[2]), -16 * layer.least)
         for row, column, i, j in product(*map(range, result.shape[:4])):
             y = row * layer.stride[0] + i * layer.dilation[0] - top
             z = column * layer.stride[1] + j * layer.dilation[1] - left

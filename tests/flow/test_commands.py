@@ -7,7 +7,7 @@ import pytest
 from qonnx.core.modelwrapper import ModelWrapper
 from qonnx.core.onnx_exec import execute_onnx
 
-from irdc.flow import bundle, synthesis
+from irdc.flow import bundle, qonnx_file, synthesis
 from irdc.flow.cli import main
 from irdc.flow.cpu import CpuNetwork
 
@@ -39,7 +39,7 @@ def test_the_export_runs_unchanged_in_qonnx(tmp_path):
 
     image = np.random.default_rng(0).integers(0, 256, (256, 256, 3), np.uint8)
     heads = execute_onnx(model, {"image": image.transpose(2, 0, 1)[None].astype(np.float32)})
-    for index, found in enumerate(CpuNetwork(path).run(image)):
+    for index, found in enumerate(CpuNetwork(qonnx_file.load(path)).run(image)):
         np.testing.assert_array_equal(found, heads[f"head{index}"][0].transpose(1, 2, 0))
 
 

@@ -64,7 +64,10 @@ def test_a_smaller_chip_gets_the_fastest_design_that_fits(flagship):
     board = Z2.model_copy(update={"lut": 32_000})
     found = figures(flagship, board)
     assert 0.7 * board.lut < found["resources"]["lut"] <= 0.8 * board.lut
-    with pytest.raises(IrdcError, match=r"it needs .* where.*\n.*fits kv260, pynq-z1.*it reaches"):
+    with pytest.raises(
+        IrdcError,
+        match=r"it needs .* where.*\n.*kv260 holds it at 1,525 frames/s; pynq-z1 .*it reaches",
+    ):
         figures(flagship, board, 1.15e8 / found["cycles_per_frame"])
 
 
@@ -76,3 +79,13 @@ def test_weights_that_cannot_fit_are_refused_with_their_layers(flagship):
 def test_more_than_a_pixel_a_cycle_is_refused(small):
     with pytest.raises(IrdcError, match=r"no board reaches 40,000 frames/s.*\n.*reaches 32,552"):
         figures(small, Z2, 40_000)
+
+
+def test_a_board_that_is_too_small_says_by_how_much(flagship):
+    board = Z2.model_copy(update={"bram36": 20, "lut": 12_000})
+    found = fitting.prospect(*flagship, board, 100)
+    assert not found.fits
+    assert f"is {found.load:.3g} times too small" in str(found)
+    for factor, fits in ((0.7 * found.load, False), (1.1 * found.load, True)):
+        larger = {key: round(factor * getattr(board, key)) for key in ("bram36", "lut")}
+        assert fitting.prospect(*flagship, board.model_copy(update=larger), 100).fits == fits

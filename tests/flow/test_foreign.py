@@ -10,11 +10,13 @@ from brevitas.quant import (
     SignedBinaryWeightPerTensorConst,
     Uint8ActPerTensorFloat,
 )
+from brevitas_examples.bnn_pynq.models import model_with_cfg
 from torch import nn
 
 from irdc.flow import qonnx_file
 from irdc.flow.cpu import CpuNetwork
 from irdc.flow.lowering.cut import lower
+from irdc.flow.lowering.source import Source
 from irdc.hw.driver.errors import IrdcError
 
 BINARY = {"weight_quant": SignedBinaryWeightPerTensorConst, "bias": False}
@@ -33,7 +35,7 @@ def sign():
     return qnn.QuantIdentity(SignedBinaryActPerTensorConst)
 
 
-def calibrated(network, size):
+def calibrated(network, size, channels=3):
     """Give the batch norms real statistics, and gains of both signs."""
     for module in network.modules():
         if isinstance(module, nn.modules.batchnorm._BatchNorm):
@@ -41,26 +43,28 @@ def calibrated(network, size):
             nn.init.normal_(module.weight)
             nn.init.normal_(module.bias, std=0.3)
     with torch.no_grad():
-        network.train()(torch.rand(16, 3, *size))
+        network.train()(torch.rand(16, channels, *size))
     return network.eval()
 
 
-def differences(path, network, size):
+def differences(path, network, size, channels=3):
     """Between the hardware layers and Brevitas, in steps of the output."""
-    image = np.random.default_rng(0).integers(0, 256, (*size, 3), np.uint8)
-    layers = lower(qonnx_file.load(path))
+    given = np.random.default_rng(0).integers(0, 256, (*size, channels), np.uint8)
+    image = np.broadcast_to(given, (*size, 3))
+    model = qonnx_file.load(path)
+    layers = lower(model)
     found = layers.run(image)[layers.sinks[0]]
     with torch.no_grad():
-        real = network(torch.tensor(image).permute(2, 0, 1)[None] / 255)
+        real = network(torch.tensor(given).permute(2, 0, 1)[None] / 255)
     expected = (
-        (real / network[-1].act_quant.scale())
+        (real / Source(model).output_scales[0].item())
         .round()
         .reshape(-1, *found.shape[:2])
         .permute(1, 2, 0)
         .numpy()
     )
     assert expected.std() > 10
-    assert np.abs(CpuNetwork(path).run(image)[0] - expected).max() <= 1
+    assert np.abs(CpuNetwork(model).run(image)[0] - expected).max() <= 1
     return np.abs(found - expected)
 
 
@@ -101,6 +105,75 @@ def test_a_residual_network_with_odd_channels(saved):
     assert (differences(path, network, (13, 22)) > 0).mean() < 0.02
 
 
+class Branches(nn.ModuleList):
+    def forward(self, x):
+        return torch.cat([branch(x) for branch in self], 1)
+
+
+def conv(inputs, outputs, size, bits, **options):
+    weights = BINARY if bits == 1 else {"weight_bit_width": bits}
+    return qnn.QuantConv2d(inputs, outputs, size, **weights, **options), nn.BatchNorm2d(outputs)
+
+
+@pytest.mark.parametrize(
+    "layers",
+    [
+        lambda: (sign(), nn.ConstantPad2d(1, -1), *conv(5, 6, 3, 4)),
+        lambda: (sign(), nn.MaxPool2d(3, 2, 1), nn.Flatten(), qnn.QuantLinear(5 * 5 * 6, 9)),
+        lambda: (sign(), *conv(5, 5, 3, 1, groups=5), sign(), *conv(5, 7, 1, 1)),
+        lambda: (fixed(5, 2.0), *conv(5, 5, 3, 4, groups=5, padding=2, dilation=2, stride=2)),
+        lambda: (
+            fixed(8, 2.0),
+            nn.MaxPool2d(3, 2, ceil_mode=True),
+            nn.MaxPool2d(2, 1, dilation=2),
+        ),
+        lambda: (fixed(8, 2.0), nn.AvgPool2d(2), fixed(8, 1.1), *conv(5, 4, 1, 3)),
+        lambda: (
+            fixed(8, 2.0),
+            nn.AdaptiveAvgPool2d(1),
+            nn.Flatten(),
+            fixed(8, 0.3),
+            qnn.QuantLinear(5, 9),
+        ),
+        lambda: (
+            fixed(7, 2.0),
+            Branches(
+                [
+                    nn.Identity(),
+                    nn.Sequential(*conv(5, 3, 1, 4), fixed(6, 1.0)),
+                    nn.MaxPool2d(3, 1, 1),
+                ]
+            ),
+        ),
+    ],
+    ids=[
+        "bit-planes",
+        "pooled-signs",
+        "binary-depthwise",
+        "depthwise",
+        "overlapping",
+        "average",
+        "global",
+        "concat",
+    ],
+)
+def test_other_layers(saved, layers):
+    torch.manual_seed(0)
+    network = nn.Sequential(pixels(), *conv(3, 5, 1, 8), *layers())
+    path = saved(calibrated(network, (10, 11)), (10, 11))
+    assert differences(path, network, (10, 11)).max() <= 1
+
+
+@pytest.mark.parametrize(
+    ("name", "channels", "side"), [("cnv_1w1a", 3, 32), ("tfc_1w1a", 1, 28), ("tfc_1w2a", 1, 28)]
+)
+def test_brevitas_examples_with_their_own_inputs_and_outputs(saved, name, channels, side):
+    torch.manual_seed(0)
+    network = calibrated(model_with_cfg(name, pretrained=False)[0], (side, side), channels)
+    path = saved(network, (side, side), channels=channels)
+    assert differences(path, network, (side, side), channels).max() <= 1
+
+
 def stem():
     return pixels(), qnn.QuantConv2d(3, 4, 1)
 
@@ -110,8 +183,6 @@ def stem():
     [
         (lambda: (*stem(), nn.Sigmoid(), fixed(8, 1.0)), r"'/2/Sigmoid' \(Sigmoid\)"),
         (lambda: (pixels(), nn.Conv2d(3, 4, 1), fixed(8, 1.0)), "'/1/Conv'.*not quantised"),
-        (lambda: (qnn.QuantConv2d(3, 4, 1), fixed(8, 1.0)), "'/0/Conv'.*unsigned 8-bit"),
-        (stem, "'/1/Conv'.*each output must come from a quantiser"),
         (
             lambda: (*stem(), sign(), qnn.QuantConv2d(4, 4, 3, padding=1, **BINARY), fixed(8, 1.0)),
             "'/3/Conv'.*pad with -1",
@@ -127,18 +198,16 @@ def stem():
             "'/3/Pad'.*constant -1",
         ),
         (
-            lambda: (*stem(), fixed(4, 1.0), qnn.QuantConv2d(4, 4, 3, groups=4), fixed(8, 1.0)),
+            lambda: (*stem(), fixed(4, 1.0), qnn.QuantConv2d(4, 4, 3, groups=2)),
             "'/3/Conv'.*depthwise",
         ),
-        (
-            lambda: (*stem(), fixed(4, 1.0), nn.MaxPool2d(3, 2), fixed(8, 1.0)),
-            "'/3/MaxPool'.*stride",
-        ),
+        (lambda: (*stem(), fixed(4, 1.0), nn.AvgPool2d(3, 2)), "'/3/AveragePool'.*stride"),
+        (lambda: (*stem(), nn.MaxPool2d(2, 3, 1, ceil_mode=True)), "'/2/MaxPool'.*ceil_mode"),
+        (lambda: (*stem(), nn.Softmax(1)), "'/2/Softmax'"),
         (lambda: (*stem(), Residual(4, shared=False), fixed(8, 1.0)), "'/2/Add'.*different scales"),
         (lambda: (*stem(), nn.ReLU(), qnn.QuantConv2d(4, 4, 1), fixed(8, 1.0)), "Conv'.*quantis"),
     ],
 )
 def test_an_unsupported_layer_is_refused_by_name(saved, layers, message):
-    model = qonnx_file.load(saved(nn.Sequential(*layers()), (8, 8)))
     with pytest.raises(IrdcError, match=message):
-        lower(model)
+        lower(qonnx_file.load(saved(nn.Sequential(*layers()), (8, 8))))

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from irdc.flow.layers.requant import fixed_point
 from irdc.hw.driver.errors import IrdcError
-from irdc.model.integer import DynamicScale, Requantiser
+from irdc.model.integer.arithmetic import Requantiser
+from irdc.model.integer.gate import DynamicScale
 
 gains = st.lists(st.floats(-2, 2) | st.just(0.0), min_size=3, max_size=3)
 biases = st.lists(st.floats(-300, 300), min_size=3, max_size=3)

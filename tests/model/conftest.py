@@ -1,8 +1,6 @@
 import pytest
 import torch
 
-from irdc.model.checkpoint import untrained_detector
-
 TINY = [
     "image_size=32",
     "scenes=16",
@@ -32,17 +30,6 @@ def tiny():
 
 
 @pytest.fixture(scope="session")
-def lively():
-    """Makes a random network whose batch norms have seen random pictures."""
-
-    def make(*overrides, classes=("a", "b")):
-        torch.manual_seed(0)
-        network = untrained_detector("scenes", classes, [*TINY, *overrides]).train()
-        for module in network.modules():
-            if isinstance(module, torch.nn.BatchNorm2d):
-                module.momentum = 1.0
-                torch.nn.init.normal_(module.bias, std=0.3)
-        network(torch.randint(256, (8, 3, *network.recipe.image_size)))
-        return network.eval().requires_grad_(False)
-
-    return make
+def lively(untrained):
+    """Makes a tiny random network whose batch norms have seen random pictures."""
+    return lambda *overrides, classes=("a", "b"): untrained("scenes", [*TINY, *overrides], classes)

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from irdc.model.augment import Picture, augment
-from irdc.model.recipe import Augment
+from irdc.model.schema import Augment
 
 sides = st.integers(48, 160)
 

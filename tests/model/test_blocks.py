@@ -3,6 +3,10 @@ import pytest
 import torch
 
 from irdc.model.blocks import BatchNorm, Block, DynamicScale
+from irdc.model.method import Quantisers
+from irdc.model.plan import Conv
+from irdc.model.schema import Recipe
+from irdc.model.wiring import abs_max_pool
 
 
 @pytest.mark.parametrize("spread", [1, 30])
@@ -21,7 +25,8 @@ def test_dynamic_scale_follows_its_equation(spread):
 
 def test_a_block_pads_with_minus_one_and_pools_and_repeats_its_shortcut():
     torch.manual_seed(0)
-    block = Block(2, 5, stride=2, gated=False, stream_bits=6).eval().requires_grad_(False)
+    plan = Conv(2, 5, stride=2, span=1, pooled=2, shortcut_channels=2)
+    block = Block(plan, Quantisers(Recipe())).eval().requires_grad_(False)
     block.threshold.bias.fill_(-2.01)
     x = torch.randint(64, (1, 2, 5, 5)) / 16
     bits = np.pad(np.where(x[0] > 2, 1, -1), ((0, 0), (1, 1), (1, 1)), constant_values=-1)
@@ -44,3 +49,27 @@ def test_the_batch_norm_that_is_compiled_equals_torchs(monkeypatch):
         y.backward(upstream)
         results.append([y, given.grad, norm.weight.grad, norm.running_mean, norm.running_var])
     torch.testing.assert_close(*results, atol=1e-3, rtol=1e-3)
+
+
+def test_abs_max_pooling_keeps_the_sign_and_gives_ties_to_the_positive():
+    x = torch.tensor([[[[1.0, -5, 3, -3, -2], [2, 4, 0, 1, -1]]]], requires_grad=True)
+    y = abs_max_pool(x, 2)
+    y.backward(torch.tensor([[[[1.0, 2, 3]]]]))
+    assert y.flatten().tolist() == [-5, 3, -2]
+    assert x.grad.flatten().tolist() == [0, 1, 2, 0, 3, 0, 0, 0, 0, 0]
+
+
+def test_the_vehicle_classifier_widens_by_concatenating(untrained):
+    network = untrained("vehicle-classifier", ["network.scale=0.125", "image_size=32"])
+    block = next(block for block in network.blocks[1:] if block.plan.stride == 2)
+    x = torch.randint(-128, 128, (1, 8, 6, 6)) / 16
+    assert block.conv.weight.shape == (8, 8, 3, 3)
+    assert torch.equal(block(x)[:, 8:], abs_max_pool(x, 2))
+
+
+def test_a_resnets_own_shortcut_goes_round_two_convolutions(untrained):
+    network = untrained("faster-rcnn-resnet18+bnn", ["network.scale=0.125", "image_size=32"])
+    for second in network.blocks[2:5:2]:
+        second.norm.weight.zero_(), second.norm.bias.zero_()
+    pixels = torch.randint(256, (1, 3, 32, 32))
+    assert torch.equal(network.features(pixels)[0], network.blocks[0](network.stem(pixels)))

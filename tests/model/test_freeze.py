@@ -19,7 +19,7 @@ def test_each_frozen_layer_agrees_with_its_trained_one(lively, overrides):
     for layer in (trained.stem, *trained.blocks):
         layer.norm.weight[:3] = torch.tensor([-0.9, 0, 1e-6])
     for head in trained.heads:
-        head.weight.mul_(20)[-1] = 0
+        head.weight.mul_(2)[-1] = 0
     frozen = freeze(trained)
 
     def check(ours, theirs, steps=1):

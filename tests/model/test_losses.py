@@ -1,15 +1,17 @@
 import numpy as np
 import pytest
 import torch
-from torch.distributions import Bernoulli, kl_divergence
+from torch.distributions import Bernoulli, Categorical, Normal, kl_divergence
 from torchvision.ops import box_iou
 
 from irdc.hw.driver.decode import decode
 from irdc.hw.driver.letterbox import Placement
 from irdc.hw.driver.spec import Head, Spec
 from irdc.model import losses
-from irdc.model.assign import Truth, assign
-from irdc.model.boxes import predictions
+from irdc.model.tasks import anchor_free
+from irdc.model.tasks.assign import assign
+from irdc.model.tasks.base import Truth
+from irdc.model.tasks.boxes import predictions
 
 
 def truth_of(*rows):
@@ -74,7 +76,7 @@ def test_an_object_goes_to_the_heads_that_suit_its_size(size, strides, used):
 
 
 def test_a_batch_without_objects_trains_only_the_scores(heads):
-    classes, boxes = losses.label_losses(predictions(heads, [8, 16]), truth_of())
+    classes, boxes = anchor_free.label_losses(predictions(heads, [8, 16]), truth_of())
     (classes + boxes).backward()
     assert (heads[0].grad[:, :4] == 0).all()
     assert (heads[0].grad[:, 4:] > 0).all()
@@ -82,7 +84,7 @@ def test_a_batch_without_objects_trains_only_the_scores(heads):
 
 def test_ignored_boxes_spare_their_class_and_regions_spare_all(heads):
     truth = truth_of([0, 0, 0, 16, 16, 1, 1], [1, 0, 0, 16, 16, -1, 1])
-    losses.label_losses(predictions(heads, [8, 16]), truth)[0].backward()
+    anchor_free.label_losses(predictions(heads, [8, 16]), truth)[0].backward()
     spared = heads[0].grad[:, 4:] == 0
     assert spared.sum((2, 3)).tolist() == [[0, 4], [4, 4]]
     assert spared[1, :, :2, :2].all()
@@ -93,8 +95,8 @@ def test_quality_focal_loss():
     targets = torch.tensor([0.5, 1, 0.25], dtype=torch.float64)
     entropy = -0.25 * np.log(0.75) - 0.75 * np.log(0.25)
     expected = [0, np.log(2) / 4, entropy / 4]
-    assert losses.quality_focal(logits, targets).tolist() == pytest.approx(expected)
-    assert torch.autograd.gradcheck(losses.quality_focal, (logits, targets))
+    assert anchor_free.quality_focal(logits, targets).tolist() == pytest.approx(expected)
+    assert torch.autograd.gradcheck(anchor_free.quality_focal, (logits, targets))
 
 
 def test_information_retention_is_error_plus_missing_entropy():
@@ -122,7 +124,7 @@ def test_class_divergence_is_the_weighted_kl_of_bernoullis():
     weight = torch.maximum(student, teacher).sigmoid().amax(-1, keepdim=True) ** 2
     weight /= weight.sum()
     each = kl_divergence(Bernoulli(logits=teacher), Bernoulli(logits=student))
-    divergence = losses.class_divergence(student.requires_grad_(), teacher)
+    divergence = anchor_free.class_divergence(student.requires_grad_(), teacher)
     divergence.backward()
     torch.testing.assert_close(divergence, (weight * each).sum())
     torch.testing.assert_close(student.grad, weight * (student.sigmoid() - teacher.sigmoid()))
@@ -133,7 +135,7 @@ def test_box_imitation_counts_only_the_teachers_confident_cells():
     teacher[0, 4, 0] = torch.tensor([20.0, 20, -5])
     student = torch.zeros(1, 5, 1, 3)
     student[0, :4, 0] = torch.tensor([0, np.log(2), 3])  # IoU 1, then 1/4, then not counted
-    loss = losses.box_imitation(predictions([student], [8]), predictions([teacher], [8]))
+    loss = anchor_free.box_imitation(predictions([student], [8]), predictions([teacher], [8]))
     assert loss == pytest.approx(0.75 / 2)
 
 
@@ -141,3 +143,37 @@ def test_feature_imitation_ignores_the_teachers_scale():
     teacher = torch.tensor([0.0, 0, 0, 50]).view(1, 1, 2, 2)
     assert losses.feature_imitation(teacher / 25, teacher) == pytest.approx(0, abs=1e-9)
     assert losses.feature_imitation(0 * teacher, teacher) == pytest.approx(1)
+
+
+def test_the_bottleneck_is_the_divergence_of_bernoulli_features_and_gaussian_offsets():
+    torch.manual_seed(0)
+    x = torch.randn(2, 3, 4, 4, requires_grad=True)
+    prior = Bernoulli(torch.tensor(0.5))
+    expected = kl_divergence(Bernoulli((1 + x.tanh()) / 2), prior).mean((1, 2, 3))
+    same_value_and_gradient(losses.feature_information([x]), expected, x)
+    expected = kl_divergence(Normal(x[0], x[1].exp()), Normal(0, 1))
+    same_value_and_gradient(losses.offset_information(x[0], x[1]), expected, x)
+    assert losses.feature_information([1e4 * x]).tolist() == pytest.approx([np.log(2)] * 2)
+
+
+def same_value_and_gradient(found, expected, x):
+    torch.testing.assert_close(found, expected, atol=1e-5, rtol=1e-4)
+    ours, theirs = (torch.autograd.grad(y.sum(), x, retain_graph=True) for y in (found, expected))
+    torch.testing.assert_close(ours, theirs, atol=1e-5, rtol=1e-3)
+
+
+@pytest.mark.parametrize("by_class", [False, True])
+def test_the_sparse_prior_is_the_entropy_of_the_scores_that_survive(by_class):
+    boxes = torch.tensor([[0.0, 0, 10, 10], [1, 0, 10, 10], [20, 20, 30, 30]])
+    scores = torch.tensor([[0.8, 0.01], [0.6, 0.3], [0.2, 0.1]], requires_grad=True)
+    groups = [scores[[0, 2], 0], scores[[1, 2], 1]]  # The 0.6 is suppressed, and the 0.01 too low.
+    entropies = [Categorical(g).entropy() for g in (groups if by_class else [torch.cat(groups)])]
+    found = losses.sparse_prior(boxes, scores, by_class)
+    same_value_and_gradient(found, sum(entropies) / 4, scores)
+    assert losses.sparse_prior(boxes, scores / 100, by_class) == 0
+
+
+def test_autobidet_compresses_a_busy_picture_less():
+    pixels = torch.zeros(2, 3, 4, 4)
+    pixels[1, :, :, ::2] = 6  # Its neighbours differ by 3 on average, so its complexity is 4.
+    assert losses.simplicity(pixels).tolist() == pytest.approx([1.6, 0.4])

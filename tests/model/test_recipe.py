@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from irdc.hw.driver.errors import IrdcError
 from irdc.model import catalog
+from irdc.model.plan import plan_of
 from irdc.model.recipe import load_recipe
 
 
@@ -42,9 +43,33 @@ def test_overrides():
         ("network.heads=[8, 12]", r"strides out of \[4, 8, 16\]"),
         ("network.depths=[1]", "one entry for each stage"),
         ("network.gated=[9]", "blocks from 0 to"),
+        ("method.weights=signs", "method.weights: .*'sign'"),
+        ("network.gated=some", "network.gated: "),
+        ("fold=[4, 3]", "k from 1 to n"),
         ("hardening.weights=[0.6, 0.2]", "hardening.weights: the smaller"),
     ],
 )
 def test_a_wrong_setting_is_named(override, message):
     with pytest.raises(IrdcError, match=message):
-        load_recipe("scenes", [override])
+        plan_of(load_recipe("scenes", [override]), ["a"])
+
+
+def test_parts_apply_in_order_after_those_that_they_extend(tmp_path):
+    folder = tmp_path / "c++"
+    folder.mkdir()
+    (folder / "base.toml").write_text('extends = "bi-real"\nepochs = 7\nloss.beta = 3')
+    (folder / "mine.toml").write_text('extends = "base.toml+ir"\nseed = 5')
+    recipe = load_recipe(f"ssd300-vgg16+bidet+{folder / 'mine.toml'}+dsf")
+    assert (recipe.network.body, recipe.network.gated, recipe.epochs) == ("vgg16", "all", 7)
+    assert (recipe.method.weights, recipe.method.shortcuts) == ("standardised", True)
+    assert (recipe.loss.beta, recipe.loss.gamma, recipe.loss.box, recipe.seed) == (3, 0, 1, 5)
+
+    (folder / "base.toml").write_text('extends = "mine.toml"')
+    with pytest.raises(IrdcError, match="extends itself"):
+        load_recipe(folder / "mine.toml")
+    with pytest.raises(IrdcError, match=r"^bidett is neither"):
+        load_recipe("ssd300-vgg16+bidett")
+
+
+def test_the_teacher_of_ir_dc_is_the_float_reference():
+    assert load_recipe("ssd300-vgg16+ir-dc").twin() == load_recipe("ssd300-vgg16+float")

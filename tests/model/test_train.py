@@ -11,8 +11,9 @@ import torch
 from safetensors.torch import load_file
 
 from irdc.flow.cli import main
-from irdc.model import losses, trainer
+from irdc.model import trainer
 from irdc.model.checkpoint import load_detector
+from irdc.model.tasks import anchor_free
 
 # Dies without any clean-up, just after the checkpoint of the fifth step.
 KILLED = """
@@ -111,9 +112,9 @@ def test_a_killed_run_resumes_to_the_same_weights(command, finished, capsys):
 
 
 def test_a_nan_stops_the_run_and_spares_the_checkpoint(command, finished, monkeypatch, capsys):
-    focal, factors = losses.quality_focal, iter([1] * 7 + [float("nan")])
+    focal, factors = anchor_free.quality_focal, iter([1] * 7 + [float("nan")])
     with monkeypatch.context() as patch:
-        patch.setattr(losses, "quality_focal", lambda *given: focal(*given) * next(factors))
+        patch.setattr(anchor_free, "quality_focal", lambda *given: focal(*given) * next(factors))
         patch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
         assert main(command()) == 1
     assert "NaN at step 8; the last good checkpoint is kept" in capsys.readouterr().err

@@ -5,23 +5,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from irdc.model.boxes import Predictions, contains, iou
+from irdc.model.tasks.base import Truth
+from irdc.model.tasks.boxes import Predictions, contains, iou
 
 CELLS_PER_OBJECT = 10
 IOU_POWER = 4
 CELLS_ACROSS = 1.25, 4  # The sizes of object that a head takes, in its strides.
-
-
-class Truth(NamedTuple):
-    """The boxes of a batch, in one list."""
-
-    pictures: Tensor  # [n], indices into the batch
-    boxes: Tensor  # [n, 4]
-    labels: Tensor  # [n]; −1 is an unlabelled region
-    ignore: Tensor  # [n]: neither to be found nor background
-
-    def select(self, mask: Tensor) -> "Truth":
-        return Truth(*(field[mask] for field in self))
 
 
 class Matches(NamedTuple):

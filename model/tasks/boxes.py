@@ -1,4 +1,4 @@
-"""Differentiable box geometry for the losses. Boxes are x1, y1, x2, y2 in input pixels."""
+"""The anchor-free head's box geometry. Boxes are x1, y1, x2, y2 in input pixels."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from irdc.hw.driver.spec import BOX_CHANNELS
+from irdc.model.tasks.base import in_rows
 
 
 class Predictions(NamedTuple):
@@ -25,7 +26,7 @@ def predictions(heads: Sequence[Tensor], strides: Sequence[int]) -> Predictions:
         y, x = torch.meshgrid(rows, columns, indexing="ij")
         grids.append(stride * torch.stack([x, y, torch.ones_like(x)], -1).flatten(0, 1))
     centres, cell_strides = torch.cat(grids).split(2, -1)
-    outputs = torch.cat([head.permute(0, 2, 3, 1).flatten(1, 2) for head in heads], 1).float()
+    outputs = in_rows(heads, heads[0].shape[1])
     reach = outputs[..., :BOX_CHANNELS].clamp_max(8).exp() * cell_strides
     boxes = torch.cat([centres - reach[..., :2], centres + reach[..., 2:]], -1)
     return Predictions(centres, cell_strides[:, 0], boxes, outputs[..., BOX_CHANNELS:].contiguous())

@@ -1,7 +1,11 @@
-// Maximum over each SIZE neighbours along one axis, whose positions lie STRIDE beats apart.
+// Reduces each SIZE neighbours along one axis, whose positions lie STRIDE beats apart, to one.
+//
+// RULE 0 keeps the greatest. RULE 1 keeps the signed value of greatest magnitude, the positive one
+// in a tie. RULE 2 adds them, modulo 2**BITS.
 `default_nettype none
 
-module irdc_pool_axis #(
+module irdc_reduce #(
+    parameter int unsigned RULE   = 0,  // as above
     parameter int unsigned LANES  = 2,  // channels in a beat
     parameter int unsigned BITS   = 6,  // of a value
     parameter bit          SIGNED = 0,  // whether values are two's complement
@@ -9,7 +13,7 @@ module irdc_pool_axis #(
     parameter int unsigned LENGTH = 8,  // positions along the axis
     parameter int unsigned SIZE   = 2,  // positions in a group
     parameter bit          CEIL   = 1,  // whether a short last group gives a result
-    parameter bit          BLOCK  = 0   // 1: block RAM, 0: LUTs
+    parameter bit          HELD_BLOCK = 0  // 1: block RAM, 0: LUTs
 ) (
     input  wire                        clk_i,
     input  wire                        rst_ni,
@@ -20,6 +24,10 @@ module irdc_pool_axis #(
     output logic                       out_tvalid_o,
     input  wire                        out_tready_i
 );
+  if (RULE > 2 || (RULE == 1 && !SIGNED)) begin : g_bad_rule
+    $error("RULE must be 0, 2, or for signed values 1");
+  end
+
   logic [LANES-1:0][BITS-1:0] x_q, held, best;
   logic valid_q, last_beat, last_member, last_position, first_q;
 
@@ -46,13 +54,19 @@ module irdc_pool_axis #(
     end
   end
 
-  // Inverting the sign bit orders signed values as unsigned ones.
-  localparam logic [BITS-1:0] Flip = BITS'(SIGNED) << (BITS - 1);
   for (genvar i = 0; i < LANES; i++) begin : g_lane
-    assign best[i] = first_q || (x_q[i] ^ Flip) > (held[i] ^ Flip) ? x_q[i] : held[i];
+    if (RULE == 2) begin : g_sum
+      assign best[i] = x_q[i] + (first_q ? '0 : held[i]);
+    end else begin : g_choose
+      wire signed [BITS:0] x = {SIGNED && x_q[i][BITS-1], x_q[i]};
+      wire signed [BITS:0] y = {SIGNED && held[i][BITS-1], held[i]};
+      // Of two values whose sum is negative, the lesser has the greater magnitude.
+      wire lesser_wins = RULE == 1 && x + y < 0;
+      assign best[i] = first_q || (x > y) != lesser_wins ? x_q[i] : held[i];
+    end
   end
 
-  irdc_line #(.WIDTH(LANES * BITS), .STEPS(STRIDE), .BLOCK(BLOCK)) u_held (
+  irdc_line #(.WIDTH(LANES * BITS), .STEPS(STRIDE), .BLOCK(HELD_BLOCK)) u_held (
       .clk_i, .rst_ni, .step_i(step), .in_i(best), .out_o(held)
   );
   irdc_pipeline #(.WIDTH(LANES * BITS), .STAGES(0)) u_pipeline (

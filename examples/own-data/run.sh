@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# A folder of labelled pictures becomes a verified PYNQ-Z2 bundle, in the current folder.
+# Usage: run.sh DATA [--set KEY=VALUE]...
+set -euo pipefail
+data=$1
+shift
+
+irdc train finetune --data "$data" --out run "$@"
+irdc eval run --data "$data"
+irdc build run --board pynq-z2 -o bundle
+irdc verify bundle "$data" --limit 4 --model run

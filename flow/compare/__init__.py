@@ -1,0 +1,1 @@
+"""Training several recipes over seeds or folds, and tabulating what they score."""

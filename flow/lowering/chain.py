@@ -1,0 +1,93 @@
+"""Hardware layers under construction, and the arithmetic that no layer has done yet."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from irdc.flow.layers import Layer, Requant, requant
+from irdc.flow.layers.arithmetic import BIT, Integer
+from irdc.flow.layers.base import Shape
+from irdc.flow.quantiser import Quantiser
+
+Constants = Mapping[str, np.ndarray]
+NO_PADS = (0, 0, 0, 0)
+
+
+class Value(NamedTuple):
+    """A tensor of the QONNX graph is `scale` times the integers on `stream`."""
+
+    stream: str
+    shape: Shape
+    kind: Integer
+    scale: float
+
+
+class RefusalError(Exception):
+    """Why the node in hand has no hardware."""
+
+
+def require(condition: object, reason: str) -> None:
+    if not condition:
+        raise RefusalError(reason)
+
+
+class Chain:
+    """The graph's value is max(gain·stream + bias, 0 if rectified)."""
+
+    def __init__(
+        self, origin: str, end: str, stream: str, shape: Shape, kind: Integer, scale: float
+    ) -> None:
+        # The tensor that the chain computes, which makes its streams' names unique.
+        self._end = end
+        self.layers: list[Layer] = []
+        self.origin, self.stream, self.shape, self.kind = origin, stream, shape, kind
+        self.gain, self.bias, self.rectified = np.array([scale]), np.zeros(1), False
+        self.pads: tuple[int, ...] = NO_PADS
+        self.flattened = 1  # Pixels that a Flatten has put in one vector.
+
+    def append(self, kind: type[Layer], **fields: Any) -> None:
+        output = f"{self._end}#{len(self.layers)}"
+        wiring = {"origin": self.origin, "inputs": (self.stream,), "outputs": (output,)}
+        layer = kind(shape=self.shape, in_type=self.kind, **wiring, **fields)  # type: ignore[arg-type]
+        self.layers.append(layer)
+        self.stream, self.shape, self.kind = output, layer.out_shape, layer.out_type
+
+    def per_channel(self, values: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(values, self.shape[2])
+
+    @property
+    def signs(self) -> bool:
+        """Whether the stream's bits stand for ±1."""
+        return bool(self.kind == BIT and (self.gain == 2).all() and (self.bias == -1).all())
+
+    def scale(self) -> float:
+        """The value of a 1 on the stream, where the graph's value is no more than a multiple."""
+        plain = not (self.rectified or self.bias.any() or np.ptp(self.gain)) and self.gain[0] > 0
+        require(plain, "it needs a quantiser with one scale between it and the layer it meets")
+        return self.gain[0]
+
+    def quantise(self, quantiser: Quantiser) -> None:
+        """End with a multi-bit quantiser, which costs nothing if it changes nothing."""
+        step = quantiser.scale.astype(np.float64).ravel()
+        low, high = max(quantiser.low, 0 if self.rectified else -math.inf), quantiser.high
+        half = 0.5 if quantiser.rounding == "Round" else 0
+        gain, bias, shift = requant.fixed_point(
+            self.per_channel(self.gain / step), self.per_channel(self.bias / step + half)
+        )
+        unchanged = requant.is_identity(gain, bias, shift)
+        if not (unchanged and low <= self.kind.low and self.kind.high <= high):
+            require(self.kind.bits <= requant.MAX_IN_BITS, "its sums need more than 24 bits")
+            require(np.abs(gain).max() < 2 ** (requant.MAX_GAIN_BITS - 1), "its gain is too large")
+            # Beyond this a channel always saturates, and the bias would only be wider.
+            limit = (np.abs(gain) << self.kind.bits) + (1 + max(high, -int(low)) << shift)
+            self.append(
+                Requant,
+                gain=gain,
+                bias=bias.clip(-limit, limit),
+                shift=shift,
+                low=int(low),
+                high=high,
+            )
+        self.gain, self.bias, self.rectified = step, np.zeros(1), False

@@ -1,0 +1,92 @@
+"""Lowers one chain: its runs of ordinary nodes through FINN, and the others directly."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import cast
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+from irdc.flow.layers import Layer
+from irdc.flow.lowering import finn_steps, specialise
+from irdc.flow.lowering.chain import Chain, Constants, RefusalError, Value, require
+from irdc.flow.lowering.source import Source
+from irdc.flow.lowering.support import (
+    AVERAGES,
+    FINN_OPERATORS,
+    PRODUCTS,
+    check_chain,
+    is_depthwise,
+    weight_quantiser,
+)
+from irdc.flow.nodes import MULTI_BIT, UnsupportedError
+from irdc.flow.quantiser import Quantiser
+
+
+def _is_ours(source: Source, node: onnx.NodeProto, later: Sequence[onnx.NodeProto]) -> bool:
+    """Whether FINN has no layer for a node, or none that RTL can be made from."""
+    if node.op_type != "BipolarQuant":
+        return node.op_type in AVERAGES or is_depthwise(source, node)
+    reader = next(each for each in later if each.op_type in PRODUCTS)
+    return is_depthwise(source, reader) or weight_quantiser(source, reader) != "BipolarQuant"
+
+
+def _through_finn(
+    source: Source, nodes: list[onnx.NodeProto], chain: Chain
+) -> tuple[list[onnx.NodeProto], Constants]:
+    """FINN also takes over the gain and bias that are still to be applied."""
+    require(not chain.rectified, "a ReLU must go straight into a quantiser")
+    pending = None if chain.signs else (chain.gain, chain.bias)
+    try:
+        graph = finn_steps.lower_chain(finn_steps.extract(source, nodes, chain.kind, pending)).graph
+    except Exception as error:  # FINN refuses with assertions, and errors of every type.
+        raise RefusalError(f"FINN cannot lower it: {error}") from error
+    if pending:
+        chain.gain, chain.bias = np.ones(1), np.zeros(1)
+    return list(graph.node), {each.name: numpy_helper.to_array(each) for each in graph.initializer}
+
+
+def _depthwise_constants(source: Source, node: onnx.NodeProto) -> Constants:
+    integers, steps = source.quantised(node.input[1])
+    require(steps.size == 1 or steps.shape[1:] == (1, 1, 1), "its weights need one scale a filter")
+    biases = {name: np.multiply(*source.quantised(name)) for name in node.input[2:]}
+    return {node.input[1]: integers, node.output[0]: steps.ravel().astype(float), **biases}
+
+
+def lower_chain(
+    source: Source, nodes: list[onnx.NodeProto], value: Value
+) -> tuple[list[Layer], Value]:
+    check_chain(source, nodes)
+    last, end = nodes[-1], nodes[-1].output[0]
+    body = nodes[:-1] if last.op_type in MULTI_BIT else nodes
+    ours = {n.output[0] for k, n in enumerate(body) if _is_ours(source, n, body[k:])}
+    culprit = main = next((node for node in nodes if node.op_type in PRODUCTS), nodes[0])
+    chain = Chain(main.name, end, *value)
+    try:
+        for direct, group in groupby(body, lambda node: node.output[0] in ours):
+            run = list(group)
+            culprit = main = next((node for node in run if node.op_type in PRODUCTS), run[0])
+            names = {node.op_type: node for node in run}
+            lowered, known = run, cast(Constants, source.constants)
+            if not direct and FINN_OPERATORS & names.keys():
+                lowered, known = _through_finn(source, run, chain)
+            for node in lowered:
+                culprit = names.get(node.op_type, main)
+                own = (
+                    _depthwise_constants(source, node)
+                    if direct and node.op_type == "Conv"
+                    else known
+                )
+                specialise.extend(chain, node, own)
+        culprit = last
+        if last.op_type in MULTI_BIT:
+            chain.quantise(Quantiser.of(last, source.constants))
+        # Only an output can have a scale for each channel.
+        scale = chain.scale() if source.consumers[end] or not np.ptp(chain.gain) else 0
+    except RefusalError as refusal:
+        raise UnsupportedError(culprit, str(refusal)) from None
+    if chain.layers and scale:
+        chain.layers[-1] = replace(chain.layers[-1], tensor=end, scale=scale)
+    return chain.layers, Value(chain.stream, chain.shape, chain.kind, scale)

@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+
+from irdc.flow.layers import Depthwise, TapMax
+from irdc.flow.layers.arithmetic import BIT, Integer
+
+
+@pytest.mark.parametrize(
+    ("kind", "taps", "channels", "lanes"), [(Integer(8, True), 9, 12, 2), (BIT, 4, 3, 3)]
+)
+def test_tap_max(bench, kind, taps, channels, lanes):
+    layer = TapMax(shape=(2, 3, taps * channels), in_type=kind, taps=taps, lanes=lanes)
+    bench(layer, lambda x: np.max(np.split(x, taps, 2), 0))
+
+
+@pytest.mark.parametrize(
+    ("kind", "top", "taps", "channels", "lanes"),
+    [(BIT, 1, 9, 12, 2), (Integer(4, False), 15, 9, 4, 4), (Integer(8, True), 127, 1, 5, 1)],
+)
+def test_depthwise(bench, rng, kind, top, taps, channels, lanes):
+    weights = rng.integers(-top, top + 1, (taps, channels))
+    weights[:, 0], weights[:, 1] = top, -top
+    most = taps * top * max(kind.high, -kind.low)
+    layer = Depthwise(
+        shape=(2, 3, taps * channels),
+        in_type=kind,
+        taps=taps,
+        lanes=lanes,
+        weights=weights,
+        sum_type=Integer.holding(-most, most),
+    )
+    bench(
+        layer, lambda x: sum(tap * w for tap, w in zip(np.split(x, taps, 2), weights, strict=True))
+    )
