@@ -50,6 +50,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/toolchain.py
 	$(BIN)/python benchmarks/accelerator.py
 	$(BIN)/python benchmarks/matrix_unit.py
+	$(BIN)/python benchmarks/finn_examples.py
 
 lint: $(READY)
 	$(BIN)/ruff check

@@ -14,6 +14,7 @@ from irdc.hw.driver.errors import IrdcError
 
 DOMAIN = "qonnx.custom_op.general"
 LUMA = 38, 75, 15  # ITU-R BT.601, in 128ths. A grey pixel keeps its value.
+_ADDED = ":integers"  # Ends the name of an output that had no quantiser.
 POINTWISE: dict = {"kernel_shape": [1, 1], "strides": [1, 1], "pads": [0] * 4, "group": 1}
 ELEMENTWISE = "Add", "BipolarQuant", "Div", "Identity", "Mul", "Relu", "Sub", *MULTI_BIT
 
@@ -94,7 +95,7 @@ def _back(source: Source) -> list[onnx.NodeProto]:
         if not fits_output(producer, source.constants):
             bound = _bound(source, output.name)
             step = 2.0 ** math.frexp(bound / (2**15 - 1))[1] if math.isfinite(bound) else 1
-            nodes.append(_quant(graph, output.name, f"{output.name}:integers", step, 16, True))
+            nodes.append(_quant(graph, output.name, output.name + _ADDED, step, 16, True))
             output.name = nodes[-1].output[0]
     return nodes
 
@@ -126,6 +127,11 @@ def _rebuild(model: onnx.ModelProto, nodes: list[onnx.NodeProto]) -> None:
     if all(opset.domain != DOMAIN for opset in model.opset_import):
         model.opset_import.append(helper.make_opsetid(DOMAIN, 1))
     tidy(model)
+
+
+def slack(tensor: str) -> int:
+    """The steps by which hardware may differ: 1 where the file's own values are not integers."""
+    return int(tensor.endswith(_ADDED))
 
 
 def adapt(model: onnx.ModelProto) -> None:

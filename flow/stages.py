@@ -1,6 +1,7 @@
-"""One picture through each software stage of the flow, by that stage's own executor."""
+"""Pictures through the software stages of the flow, each by its own executor, and compared."""
 
 import warnings
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,30 @@ from qonnx.core.modelwrapper import ModelWrapper
 from qonnx.core.onnx_exec import execute_onnx as execute_qonnx
 
 from irdc.flow import qonnx_file
+from irdc.flow.foreign import slack
+from irdc.flow.layers import Layer
 from irdc.flow.lowering.source import Source
+from irdc.flow.models import EXPORTED
+from irdc.flow.network import Network
 from irdc.flow.nodes import QUANTISERS
+from irdc.hw.driver.bundle import Bundle
+from irdc.hw.driver.errors import IrdcError
+
+Streams = dict[str, np.ndarray]
+
+SELDOM = 0.01
+
+
+class MismatchError(IrdcError):
+    def __init__(self, stage: str, earlier: str, picture: int, place: str) -> None:
+        super().__init__(f"{stage} differs from {earlier}, first at {place}")
+        self.picture = picture  # Its index.
+
+
+def describe(layer: Layer | None) -> str:
+    if layer is None:
+        return "the shell"
+    return f"layer {layer.name}" + (f" ({layer.origin})" if layer.origin else "")
 
 
 def _planes(image: np.ndarray) -> np.ndarray:
@@ -56,3 +79,59 @@ def run_finn(graph: ModelWrapper, image: np.ndarray) -> dict[str, np.ndarray]:
     return {
         name: values[0].astype(np.int32) for name, values in context.items() if values is not None
     }
+
+
+def _in_qonnx(layer: Layer, tensors: Streams) -> np.ndarray:
+    """The integers that the QONNX graph has for a layer's output."""
+    planes = np.rint(tensors[layer.tensor] / layer.scale).reshape(-1, *layer.out_shape[:2])
+    return planes.transpose(1, 2, 0).astype(np.int64)
+
+
+def _only_rounds_otherwise(network: Network, image: np.ndarray, tensors: Streams) -> bool:
+    """Whether each layer, given QONNX's own inputs, is off by one step at most, and seldom."""
+    values = {network.source: image.astype(np.int64)}
+    for layer in network.layers:
+        result = layer.compute(*(values[name] for name in layer.inputs))
+        if layer.tensor:
+            errors = np.abs(result - (result := _in_qonnx(layer, tensors)))
+            if errors.max() > 1 or (errors > slack(layer.tensor)).sum() > 1 + SELDOM * errors.size:
+                return False
+        values |= dict.fromkeys(layer.outputs, result)
+    return True
+
+
+def compare_software(
+    bundle: Bundle,
+    graph: ModelWrapper,
+    network: Network,
+    frozen: torch.nn.Module | None,
+    images: Sequence[np.ndarray],
+    on_rounding: Callable[[MismatchError], None] | None,
+) -> tuple[list[Streams], list[MismatchError]]:
+    """What the RTL's streams must carry, and where Brevitas, QONNX and FINN differ."""
+    qonnx = QonnxStage(bundle.folder / EXPORTED)
+    expected, mismatches = [], []
+    for index, image in enumerate(images):
+        tensors = qonnx.run(image)
+        if frozen is not None:
+            activations = run_brevitas(frozen, image)
+            if len(activations) != len(qonnx.quantisers):
+                raise IrdcError(f"{bundle.folder} was built from a different network")
+            for node, values in zip(qonnx.quantisers, activations, strict=True):
+                if not np.array_equal(values, tensors[node.output[0]]):
+                    mismatches.append(
+                        MismatchError("QONNX", "Brevitas", index, f"node {node.name}")
+                    )
+
+        expected.append(streams := run_finn(graph, image))
+        for layer in (layer for layer in network.layers if layer.tensor):
+            error = np.abs(_in_qonnx(layer, tensors) - streams[layer.outputs[0]]).max()
+            if error > slack(layer.tensor):
+                mismatch = MismatchError("the FINN graph", "QONNX", index, describe(layer))
+                foreign = not bundle.spec.classes
+                if on_rounding and foreign and _only_rounds_otherwise(network, image, tensors):
+                    on_rounding(mismatch)
+                else:
+                    mismatches.append(mismatch)
+                break
+    return expected, mismatches

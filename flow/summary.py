@@ -28,6 +28,6 @@ def summarise(report: dict[str, Any]) -> str:
     if difference := report["difference_from_qonnx"]:
         lines.append(
             f"note: on the test frame, outputs differ from the QONNX file's by up to {difference}, "
-            "since its gains are not integers over a power of two or its sums land on ties"
+            "since its gains are not integers over a power of two"
         )
     return "\n".join(lines)

@@ -6,8 +6,8 @@ data=$1
 shift
 here=$(dirname "$0")
 
-irdc compare ir-dc "bnn+$here/median_sign.py" --base "$here/small-ssd.toml" --data "$data" \
+irdc compare ir-dc "bnn+$here/median_sign.py" --base ssd-small --data "$data" \
   -o comparison "$@"
 runs=(comparison/runs/bnn+median_sign-*)
 irdc build "${runs[0]}" --board pynq-z2 -o bundle
-irdc verify bundle "$data" --limit 2 --model "${runs[0]}"
+irdc verify bundle --data "$data" --limit 2 --model "${runs[0]}"

@@ -8,4 +8,4 @@ shift
 irdc train finetune --data "$data" --out run "$@"
 irdc eval run --data "$data"
 irdc build run --board pynq-z2 -o bundle
-irdc verify bundle "$data" --limit 4 --model run
+irdc verify bundle --data "$data" --limit 4 --model run

@@ -4,6 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from irdc.flow.cli._recipes import count
 from irdc.flow.cli.detect import or_samples
 
 BATCH = 16  # Pictures whose every stream is in memory at once.
@@ -11,9 +12,9 @@ BATCH = 16  # Pictures whose every stream is in memory at once.
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("bundle", type=Path)
-    parser.add_argument(
-        "pictures", nargs="*", default=["samples"], help="files or folders (default: samples)"
-    )
+    parser.add_argument("pictures", nargs="*", help="files or folders (default: samples)")
+    parser.add_argument("--data", type=Path, metavar="DIR", help="also a dataset's test pictures")
+    parser.add_argument("--limit", type=count, metavar="N", help="only the first N pictures")
     parser.add_argument(
         "--model", help="the run or shipped model that it was built from, to check Brevitas too"
     )
@@ -23,16 +24,24 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from irdc.flow import models, verify
     from irdc.hw.driver.bundle import Bundle
     from irdc.hw.driver.errors import IrdcError
     from irdc.hw.driver.letterbox import read_image
     from irdc.hw.driver.live.sources import expand
+    from irdc.model.data import open_dataset
 
-    Bundle.open(args.bundle)
-    frozen = models.frozen(args.model) if args.model else None
+    crops = Bundle.open(args.bundle).spec.kind == "classifier"
     unreadable: list[IrdcError] = []
-    paths = expand((path for name in args.pictures for path in or_samples(name)), unreadable.append)
+    names = args.pictures or ([] if args.data else ["samples"])
+    paths = expand((path for name in names for path in or_samples(name)), unreadable.append)
+    if args.data:
+        paths += dict.fromkeys(str(sample.path) for sample in open_dataset(args.data, crops=crops))
+    paths = paths[: args.limit]
+
+    from irdc.flow import models, verify
+
+    frozen = models.frozen(args.model) if args.model else None
+    rounded: list[verify.MismatchError] = []
     checked = 0
     for start in range(0, len(paths), BATCH):
         pictures = {}
@@ -45,7 +54,9 @@ def run(args: argparse.Namespace) -> int:
             if args.waves and not checked:
                 verify.write_waves(args.bundle, next(iter(pictures.values())), args.waves)
             try:
-                verify.verify(args.bundle, list(pictures.values()), frozen)
+                verify.verify(
+                    args.bundle, list(pictures.values()), frozen, on_rounding=rounded.append
+                )
             except verify.MismatchError as error:
                 raise IrdcError(f"{list(pictures)[error.picture]}: {error}") from None
             checked += len(pictures)
@@ -54,6 +65,13 @@ def run(args: argparse.Namespace) -> int:
     for problem in unreadable:
         print(f"irdc: {problem}", file=sys.stderr)
     if checked:
-        stages = f"{'Brevitas, ' if frozen else ''}QONNX, the FINN graph and the RTL"
-        print(f"{stages} agree on every integer of {checked} pictures.")
+        stages = ["Brevitas"] * bool(frozen) + ["QONNX"] * (not rounded) + ["the FINN graph"]
+        listed = ", ".join(stages)
+        listed = listed[0].upper() + listed[1:]
+        print(f"{listed} and the RTL agree on every integer of {checked} pictures.")
+    if rounded:
+        print(
+            f"On {len(rounded)} of them, rounding alone makes a difference: {rounded[0]}. "
+            "To remove it, make every scale and gain an integer over a power of two."
+        )
     return 1 if unreadable else 0

@@ -17,6 +17,7 @@ from irdc.model.checkpoint import load_detector
 from irdc.model.data import open_dataset
 from irdc.model.metrics import Detections, Report, assess
 from irdc.model.metrics.inference import LOWEST_SCORE, detect_all
+from irdc.model.plan import plan_of
 from irdc.model.schema import Recipe
 from irdc.model.summary import summarise
 from irdc.model.train import datasets, teacher_recipe, train
@@ -72,6 +73,8 @@ def compare(
     """Write the runs, `results.csv`, `table.md` and `plot.png` to a new or an earlier folder."""
     if folder.exists() and not (folder / RUNS).is_dir() and any(folder.iterdir()):
         raise IrdcError(f"{folder} is neither empty nor a comparison; give another --out")
+    for trial in trials:
+        plan_of(trial.recipe, ["any"])  # The last one's mistakes are named before the first trains.
     runs, results = _Runs(folder), []
     for number, trial in enumerate(trials, 1):
         print(f"Run {number} of {len(trials)}: {trial.row}, {trial.repeat}", file=sys.stderr)

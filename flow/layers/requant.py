@@ -19,11 +19,13 @@ def _signed_bits(values: np.ndarray) -> int:
     return Integer.holding(min(values.min(), -1), values.max()).bits
 
 
-def fixed_point(gain: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+def fixed_point(
+    gain: np.ndarray, bias: np.ndarray, centre: np.ndarray | float = 0
+) -> tuple[np.ndarray, np.ndarray, int]:
     """Integers g, b and a shift with (g·x + b) >> shift = ⌊gain·x + bias⌋ for integer x.
 
     That is exact if the gains are integers over a power of two that fit a DSP slice's multiplier.
-    Other gains are rounded to fit.
+    Other gains are rounded to fit, and the bias makes up for that at x = centre.
     """
     shift = 0
     while (
@@ -33,7 +35,16 @@ def fixed_point(gain: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.ndar
     ):
         shift += 1
     scale = 2.0**shift
-    return np.rint(gain * scale).astype(np.int64), np.floor(bias * scale).astype(np.int64), shift
+    rounded = np.rint(gain * scale)
+    offset = np.floor(bias * scale + (gain * scale - rounded) * centre)
+    return rounded.astype(np.int64), offset.astype(np.int64), shift
+
+
+def can_tie(gain: np.ndarray, bias: np.ndarray) -> bool:
+    """Whether the gains are exact with a bit to spare, and gain·x + bias is ever a whole number."""
+    g, b, shift = fixed_point(gain, bias)
+    exact = (g == gain * 2.0**shift).all() and np.abs(g).max() < 2 ** (MAX_GAIN_BITS - 2)
+    return bool(exact and ((b == bias * 2.0**shift) & (b % np.gcd(g, 2**shift) == 0)).any())
 
 
 def is_identity(gain: np.ndarray, bias: np.ndarray, shift: int) -> bool:
@@ -42,7 +53,10 @@ def is_identity(gain: np.ndarray, bias: np.ndarray, shift: int) -> bool:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Requant(Layer):
-    """y[c] = clip((x[c]·gain[c] + bias[c]) >> shift, low, high)."""
+    """y[c] = clip((x[c]·gain[c] + bias[c]) >> shift, low, high).
+
+    With `even`, a shift that drops only zeros was a tie, and its result is made even.
+    """
 
     module = "irdc_requant"
     delay = 6
@@ -52,6 +66,7 @@ class Requant(Layer):
     shift: int
     low: int
     high: int
+    even: bool = False
 
     @property
     def out_type(self) -> Integer:
@@ -62,7 +77,9 @@ class Requant(Layer):
         return _signed_bits(self.gain), _signed_bits(self.bias)
 
     def compute(self, *values: np.ndarray) -> np.ndarray:
-        return ((values[0] * self.gain + self.bias) >> self.shift).clip(self.low, self.high)
+        total = values[0] * self.gain + self.bias
+        ties = self.even and total % 2**self.shift == 0
+        return (total >> self.shift & ~np.int64(ties)).clip(self.low, self.high)
 
     def parameters(self) -> Parameters:
         return {
@@ -73,6 +90,7 @@ class Requant(Layer):
             "GAIN_BITS": self._bits[0],
             "BIAS_BITS": self._bits[1],
             "SHIFT": self.shift,
+            "EVEN": self.even,
             "OUT_BITS": self.out_type.bits,
             "LOW": self.low,
             "HIGH": self.high,
@@ -93,7 +111,7 @@ class Requant(Layer):
 
     def logic(self) -> Resources:
         out_bits = self.out_type.bits
-        lane_luts = out_bits + 8
+        lane_luts = out_bits + 8 + self.even * (1 + self.shift // 5)
         return Resources(
             lut=10 + clog2(self.beats) + self.lanes * lane_luts,
             ff=20 + self.lanes * (3 * out_bits + 2 * self._bits[1]),

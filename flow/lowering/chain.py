@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from irdc.flow.layers import Layer, Requant, requant
+from irdc.flow.layers import Layer, Requant, XnorMatrix, requant
 from irdc.flow.layers.arithmetic import BIT, Integer
 from irdc.flow.layers.base import Shape
 from irdc.flow.quantiser import Quantiser
@@ -68,14 +69,32 @@ class Chain:
         require(plain, "it needs a quantiser with one scale between it and the layer it meets")
         return self.gain[0]
 
+    def make_rising(self) -> None:
+        """Turn over the channels of the stream whose gains are negative, and those gains."""
+        falling = self.per_channel(self.gain < 0)
+        if not falling.any():
+            return
+        signs, last = np.where(falling, -1, 1), self.layers[-1] if self.layers else None
+        if isinstance(last, XnorMatrix):
+            # Inverted weights count the lanes that did not match.
+            self.layers[-1] = replace(last, weights=last.weights ^ falling)
+            self.bias = self.bias + self.gain * falling * last.channels
+        else:
+            bound = max(self.kind.high, -self.kind.low)
+            self.append(Requant, gain=signs, bias=0 * signs, shift=0, low=-bound, high=bound)
+        self.gain = self.gain * signs
+
     def quantise(self, quantiser: Quantiser) -> None:
         """End with a multi-bit quantiser, which costs nothing if it changes nothing."""
         step = quantiser.scale.astype(np.float64).ravel()
         low, high = max(quantiser.low, 0 if self.rectified else -math.inf), quantiser.high
         half = 0.5 if quantiser.rounding == "Round" else 0
-        gain, bias, shift = requant.fixed_point(
-            self.per_channel(self.gain / step), self.per_channel(self.bias / step + half)
-        )
+        real = self.per_channel(self.gain / step), self.per_channel(self.bias / step + half)
+        at_zero = np.divide(-real[1], real[0], out=np.zeros(self.shape[2]), where=real[0] != 0)
+        gain, bias, shift = requant.fixed_point(*real, at_zero.clip(self.kind.low, self.kind.high))
+        if even := bool(half) and requant.can_tie(*real):
+            # One more bit, set where the bias was cut short, tells a tie from a near miss.
+            gain, bias, shift = 2 * gain, 2 * bias + (bias != real[1] * 2**shift), shift + 1
         unchanged = requant.is_identity(gain, bias, shift)
         if not (unchanged and low <= self.kind.low and self.kind.high <= high):
             require(self.kind.bits <= requant.MAX_IN_BITS, "its sums need more than 24 bits")
@@ -87,6 +106,7 @@ class Chain:
                 gain=gain,
                 bias=bias.clip(-limit, limit),
                 shift=shift,
+                even=even,
                 low=int(low),
                 high=high,
             )

@@ -23,7 +23,7 @@ def _tiles(options: dict) -> bool:
 def max_pool(chain: Chain, node: onnx.NodeProto, constants: Constants) -> None:
     options = attributes(node)
     size, ceil = options["kernel_shape"], bool(options.get("ceil_mode", 0))
-    require((chain.gain >= 0).all(), "pool after the quantiser, since a gain before it is negative")
+    chain.make_rising()
     if _tiles(options):
         return chain.append(Pool, size=tuple(size), ceil=ceil)
 

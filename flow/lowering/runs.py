@@ -1,6 +1,6 @@
 """Lowers one chain: its runs of ordinary nodes through FINN, and the others directly."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import cast
@@ -25,12 +25,19 @@ from irdc.flow.nodes import MULTI_BIT, UnsupportedError
 from irdc.flow.quantiser import Quantiser
 
 
-def _is_ours(source: Source, node: onnx.NodeProto, later: Sequence[onnx.NodeProto]) -> bool:
-    """Whether FINN has no layer for a node, or none that RTL can be made from."""
-    if node.op_type != "BipolarQuant":
-        return node.op_type in AVERAGES or is_depthwise(source, node)
-    reader = next(each for each in later if each.op_type in PRODUCTS)
-    return is_depthwise(source, reader) or weight_quantiser(source, reader) != "BipolarQuant"
+def _ours(source: Source, nodes: Sequence[onnx.NodeProto]) -> Iterator[str]:
+    """The outputs of the nodes for which FINN has no layer that RTL can be made from."""
+    feeds_xnor = False  # FINN must see all the way from such a sign to its product.
+    for index, node in enumerate(nodes):
+        if node.op_type == "BipolarQuant":
+            reader = next(each for each in nodes[index:] if each.op_type in PRODUCTS)
+            binary = weight_quantiser(source, reader) == "BipolarQuant"
+            feeds_xnor = binary and not is_depthwise(source, reader)
+        elif node.op_type in PRODUCTS:
+            feeds_xnor = False
+        special = node.op_type in (*AVERAGES, "BipolarQuant", "MaxPool")
+        if (special and not feeds_xnor) or is_depthwise(source, node):
+            yield node.output[0]
 
 
 def _through_finn(
@@ -61,7 +68,7 @@ def lower_chain(
     check_chain(source, nodes)
     last, end = nodes[-1], nodes[-1].output[0]
     body = nodes[:-1] if last.op_type in MULTI_BIT else nodes
-    ours = {n.output[0] for k, n in enumerate(body) if _is_ours(source, n, body[k:])}
+    ours = set(_ours(source, body))
     culprit = main = next((node for node in nodes if node.op_type in PRODUCTS), nodes[0])
     chain = Chain(main.name, end, *value)
     try:

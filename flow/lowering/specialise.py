@@ -4,12 +4,11 @@ The transposes that FINN leaves need no hardware, since every stream is channel-
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 
 import numpy as np
 import onnx
 
-from irdc.flow.layers import Requant, Threshold, Tile, XnorMatrix
+from irdc.flow.layers import Threshold, Tile
 from irdc.flow.lowering import pools, products
 from irdc.flow.lowering.chain import Chain, Constants, require
 from irdc.flow.nodes import attributes
@@ -40,24 +39,9 @@ def _relu(chain: Chain, node: onnx.NodeProto, constants: Constants) -> None:
     chain.rectified = True
 
 
-def _negate(chain: Chain, channels: np.ndarray) -> None:
-    """Make these channels of the stream fall where they rose, and their gains with them."""
-    signs = np.where(channels, -1, 1)
-    last = chain.layers[-1] if chain.layers else None
-    if isinstance(last, XnorMatrix):
-        # Inverted weights count the lanes that did not match.
-        chain.layers[-1] = replace(last, weights=last.weights ^ channels)
-        chain.bias = chain.bias + chain.gain * channels * last.channels
-    else:
-        bound = max(chain.kind.high, -chain.kind.low)
-        chain.append(Requant, gain=signs, bias=0 * signs, shift=0, low=-bound, high=bound)
-    chain.gain = chain.gain * signs
-
-
 def _thresholding(chain: Chain, node: onnx.NodeProto, constants: Constants) -> None:
     require(not chain.rectified, "the sign of a ReLU is always +1")
-    if (chain.gain < 0).any():
-        _negate(chain, chain.per_channel(chain.gain < 0))
+    chain.make_rising()
     gain = chain.per_channel(chain.gain)
     limits = chain.per_channel(constants[node.input[1]].ravel() - chain.bias)
     constant = np.where(limits > 0, np.inf, -np.inf)

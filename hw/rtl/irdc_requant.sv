@@ -1,7 +1,8 @@
 // Requantiser: y[c] = min(max((x[c] * gain[c] + bias[c]) >> SHIFT, LOW), HIGH).
 //
-// The shift rounds down; the half that rounds to nearest is part of the bias. A memory word holds
-// the LANES pairs {bias, gain} of a beat, both signed. Each lane is one DSP slice.
+// The shift rounds down; the half that rounds to nearest is part of the bias. A shift that drops
+// only zeros was then a tie, which EVEN rounds to even. A memory word holds the LANES pairs
+// {bias, gain} of a beat, both signed. Each lane is one DSP slice.
 `default_nettype none
 
 module irdc_requant #(
@@ -12,6 +13,7 @@ module irdc_requant #(
     parameter int unsigned GAIN_BITS = 12,    // at most 18
     parameter int unsigned BIAS_BITS = 20,    // at most 47
     parameter int unsigned SHIFT     = 10,    // fractional bits of gain and bias
+    parameter bit          EVEN      = 0,     // whether ties round to even, or up
     parameter int unsigned OUT_BITS  = 8,     // of y
     parameter int          LOW       = -128,  // least y
     parameter int          HIGH      = 127,   // greatest y
@@ -64,8 +66,11 @@ module irdc_requant #(
       end
     end
 
+    wire tie = EVEN && (sum_q & ~({SumBits{1'b1}} << SHIFT)) == '0;
+    wire signed [SumBits-1:0] shifted = sum_q >>> SHIFT;
+
     irdc_saturate #(.IN_BITS(SumBits), .OUT_BITS(OUT_BITS), .LOW(LOW), .HIGH(HIGH)) u_saturate (
-        .in_i(sum_q >>> SHIFT), .out_o(y[i])
+        .in_i({shifted[SumBits-1:1], shifted[0] && !tie}), .out_o(y[i])
     );
   end
 

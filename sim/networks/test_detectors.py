@@ -1,6 +1,9 @@
 """Whole detectors, through the driver and the shell."""
 
 import pytest
+import torch
+from brevitas.nn import QuantConv2d, QuantIdentity
+from brevitas.quant import Uint8ActPerTensorFloat
 
 from irdc.flow import bundle
 from irdc.flow.cli import main
@@ -73,3 +76,19 @@ def test_the_command_reports_a_bad_picture_and_writes_waves(saved, tmp_path, cap
     assert "agree on every integer of 4 pictures" in printed.out
     assert "bad.png" in printed.err
     assert "xnor_1_out_tvalid" in waves.read_text()
+
+
+def test_a_foreign_networks_rounding_is_reported_but_a_wrong_layer_fails(saved, tmp_path, capsys):
+    torch.manual_seed(0)
+    options = {"scaling_impl_type": "const", "scaling_init": 1}
+    layers = QuantIdentity(Uint8ActPerTensorFloat, **options), QuantConv2d(3, 9, 3)
+    path = saved(torch.nn.Sequential(*layers, QuantIdentity(bit_width=10, **options)), (24, 24))
+    bundle.build(path, "pynq-z2", tmp_path / "b")
+    assert main(["verify", str(tmp_path / "b")]) == 0
+    assert "rounding alone makes a difference" in capsys.readouterr().out
+
+    layers[1].bias.data[0] += 0.002  # A step, in one channel of nine
+    path = saved(torch.nn.Sequential(*layers, QuantIdentity(bit_width=10, **options)), (24, 24))
+    path.replace(tmp_path / "b/model.onnx")
+    assert main(["verify", str(tmp_path / "b")]) == 1
+    assert "the FINN graph differs from QONNX, first at layer requant_0" in capsys.readouterr().err
