@@ -65,7 +65,10 @@ def _amend_report(folder: Path, **changes: Any) -> None:
 
 def _carry_over(old: Path, new: Path) -> None:
     """Keep the user's own files and notebook, and the bitstream if the design is the same."""
-    ours = set(json.loads((old / FILES).read_bytes())) - {"detect.ipynb"}
+    try:
+        ours = set(json.loads((old / FILES).read_bytes())) - {"detect.ipynb"}
+    except (TypeError, ValueError):
+        raise IrdcError(f"{old / FILES} is damaged: build into a new folder") from None
     if (old / "bundle.json").read_bytes() != (new / "bundle.json").read_bytes():
         ours |= {"irdc.bit", "irdc.hwh"}
 

@@ -15,6 +15,7 @@ from irdc.flow import qonnx_file
 from irdc.flow.lowering.source import Source
 from irdc.flow.nodes import QUANTISERS, UnsupportedError
 from irdc.flow.quantiser import Quantiser
+from irdc.hw.driver.errors import IrdcError
 
 # An operator, and the constants that follow its running input.
 Step = tuple[str, tuple[float | np.ndarray, ...]]
@@ -73,7 +74,12 @@ class CpuNetwork:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(standard.SerializeToString(), options)
+        try:
+            self._session = onnxruntime.InferenceSession(standard.SerializeToString(), options)
+        except Exception as error:  # Its errors have no base class of their own.
+            raise IrdcError(
+                f"ONNX Runtime refuses the model: {str(error).splitlines()[0]}"
+            ) from None
 
     def run(self, image: np.ndarray) -> list[np.ndarray]:
         """uint8 [height, width, 3] to one int16 [rows, columns, channels] for each head."""

@@ -1,6 +1,7 @@
 """Gives a network from elsewhere the accelerator's input, RGB bytes, and its 16-bit outputs."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 import onnx
@@ -57,43 +58,49 @@ def _front(source: Source) -> list[onnx.NodeProto]:
     return [*nodes, helper.make_node("Mul", [nodes[-1].output[0], unit], [name], "irdc:scale")]
 
 
-def _bound(source: Source, name: str) -> float:
-    """No value of the tensor has a larger magnitude. Without a quantiser before it, that is inf."""
-    if name in source.constants:
-        return float(np.abs(source.constants[name]).max())
-    if (node := source.producers.get(name)) is None:
-        return math.inf
+def _bound(source: Source, node: onnx.NodeProto, bounds: Mapping[str, float]) -> float:
+    """The largest magnitude that a node can give, from those of its inputs."""
+    name = node.output[0]
+    first, *others = [bounds.get(each, math.inf) for each in node.input if each] or [math.inf]
     if node.op_type == "BipolarQuant":
-        return _bound(source, node.input[1])
+        return others[0]
     if node.op_type in MULTI_BIT:
         quantiser = Quantiser.of(node, source.constants)
         return float(quantiser.scale.max()) * max(quantiser.high, -quantiser.low)
-    first, *others = (_bound(source, each) for each in node.input if each)
     if node.op_type in ("Conv", "Gemm", "MatMul"):
         terms = math.prod(source.shapes[node.input[1]]) / source.shapes[name][1]
         return first * others[0] * terms + sum(others[1:])
-    if node.op_type == "BatchNormalization":
+    if node.op_type == "BatchNormalization" and source.constants.keys() >= {*node.input[1:]}:
         gain, bias, mean, variance = (source.constants[each] for each in node.input[1:])
         gain = np.abs(gain) / np.sqrt(variance + attributes(node).get("epsilon", 1e-5))
         return float((gain * (first + np.abs(mean)) + np.abs(bias)).max())
     if node.op_type == "Div" and node.input[1] in source.constants:
-        return first / float(np.abs(source.constants[node.input[1]]).min())
+        return first / max(float(np.abs(source.constants[node.input[1]]).min()), 1e-30)
     if node.op_type == "ReduceSum":
         return first * math.prod(source.shapes[node.input[0]]) / math.prod(source.shapes[name])
     if node.op_type == "Mul":
-        return first * others[0]
+        return first * math.prod(others)
     return first + sum(others) if node.op_type in ("Add", "Concat", "Sub") else first
+
+
+def _bounds(source: Source) -> dict[str, float]:
+    bounds = {name: float(np.abs(each).max(initial=0)) for name, each in source.constants.items()}
+    for node in source.model.graph.node:
+        bounds[node.output[0]] = _bound(source, node, bounds)
+    return bounds
 
 
 def _back(source: Source) -> list[onnx.NodeProto]:
     """A quantiser for each output that has none, with the finest step that cannot saturate."""
     graph, nodes = source.model.graph, []
+    bounds: dict[str, float] = {}
     for output in graph.output:
         producer = source.producers.get(output.name)
         if producer is None:
             raise IrdcError(f"its output {output.name} is not computed from the picture")
         if not fits_output(producer, source.constants):
-            bound = _bound(source, output.name)
+            bounds = bounds or _bounds(source)
+            bound = bounds[output.name]
             step = 2.0 ** math.frexp(bound / (2**15 - 1))[1] if math.isfinite(bound) else 1
             nodes.append(_quant(graph, output.name, output.name + _ADDED, step, 16, True))
             output.name = nodes[-1].output[0]

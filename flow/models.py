@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from irdc.hw.cache import cached
+from irdc.hw.driver.errors import IrdcError
 from irdc.model import catalog
 from irdc.model.atomic import write_atomically
 
@@ -44,6 +45,8 @@ def resolve(model: str | Path) -> Path:
 
 def save(model: str | Path, output: Path) -> None:
     """Write the model's QONNX file, whole or not at all."""
+    if output.is_dir():
+        raise IrdcError(f"{output} is a folder: give the name of a file")
     content = resolve(model).read_bytes()
     output.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(output, content)

@@ -28,4 +28,5 @@ def shapes(model: onnx.ModelProto) -> dict[str, tuple[int, ...]]:
         for info in (*graph.input, *graph.value_info, *graph.output)
         if info.type.tensor_type.HasField("shape")
     }
+    found |= {tensor.name: tuple(tensor.dims) for tensor in graph.initializer}
     return {name: shape for name, shape in found.items() if all(shape)}

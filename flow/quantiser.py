@@ -25,6 +25,8 @@ class Quantiser:
         if not all(name in constants for name in node.input[1:]):
             raise UnsupportedError(node, "its scale, zero point and bit width must be constants")
         scale, zero_point, width = (constants[name] for name in node.input[1:])
+        if width.size != 1 or not 1 <= width.item() <= 32 or not (scale > 0).all():
+            raise UnsupportedError(node, "it needs a scale above 0, and from 1 to 32 bits")
         options, bits = attributes(node), int(width.item())
         rounding = ROUNDINGS.get(options.get("rounding_mode", b"ROUND").upper())
         if rounding is None:

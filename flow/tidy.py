@@ -4,9 +4,11 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from irdc.flow.nodes import QUANTISERS, UnsupportedError, attributes, shapes
+from irdc.flow.nodes import MULTI_BIT, QUANTISERS, UnsupportedError, attributes, shapes
 from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.registers import MAX_SIDE
+
+OPSETS = range(7, 26)
 
 
 def _infer_shapes(model: onnx.ModelProto) -> None:
@@ -75,6 +77,32 @@ def _starts_in_padding(pool: onnx.NodeProto, known: dict[str, tuple[int, ...]]) 
     return any((count - 1) * stride >= length + pad for length, count, stride, pad in axes)
 
 
+def _check(model: onnx.ModelProto) -> None:
+    """What ONNX's own checker would, if it knew QONNX's operators."""
+    graph = model.graph
+    opset = next((each.version for each in model.opset_import if not each.domain), 0)
+    if opset not in OPSETS:
+        raise IrdcError(f"it has opset {opset}; export it with {OPSETS[0]} to {OPSETS[-1]}")
+    for tensor in graph.initializer:
+        try:
+            finite = np.isfinite(numpy_helper.to_array(tensor)).all()
+        except (TypeError, ValueError):
+            finite = False
+        if not finite:
+            raise IrdcError(f"its constant {tensor.name!r} is damaged, or not finite")
+    made = {"", *(each.name for each in (*graph.input, *graph.initializer))}
+    for node in graph.node:
+        if not node.output or not made.issuperset(node.input):
+            raise UnsupportedError(node, "it has no output, or an input that no earlier node makes")
+        made.update(node.output)
+        if node.op_type in QUANTISERS:
+            operands, options = (
+                (4, {"narrow", "signed"}) if node.op_type in MULTI_BIT else (2, set())
+            )
+            if len(node.input) != operands or not options <= attributes(node).keys():
+                raise UnsupportedError(node, "it lacks an operand or an attribute")
+
+
 def tidy(model: onnx.ModelProto) -> None:
     """Leave one input of batch size 1, no constant nodes, and a shape on every tensor."""
     graph = model.graph
@@ -91,6 +119,7 @@ def tidy(model: onnx.ModelProto) -> None:
     for index, node in enumerate(graph.node):
         node.name = node.name or f"{node.op_type}_{index}"
 
+    _check(model)
     _fold_constants(model)
     _infer_shapes(model)
     while _fold_constants(model):

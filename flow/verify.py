@@ -6,7 +6,9 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import onnx
 import torch
+from google.protobuf.message import DecodeError
 from qonnx.core.modelwrapper import ModelWrapper
 
 import irdc.sim
@@ -20,6 +22,7 @@ from irdc.hw.driver.accelerator import Accelerator
 from irdc.hw.driver.bundle import Bundle
 from irdc.hw.driver.decode import KEEP_ALL
 from irdc.hw.driver.detector import Inference
+from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.letterbox import letterbox
 from irdc.sim.board import SimulatedBoard
 
@@ -54,6 +57,8 @@ def _compare_streams(
 
 def write_waves(folder: Path, picture: np.ndarray, output: Path) -> None:
     """Record every stream between two layers, and the AXI ports, while one picture goes through."""
+    output.parent.mkdir(parents=True, exist_ok=True)
+    output.touch()  # The simulator says nothing if it cannot write.
     board = SimulatedBoard(
         folder,
         arguments=["--trace-vcd", "--trace-depth", "2"],
@@ -79,8 +84,12 @@ def verify(
     is told instead where that alone makes the FINN graph differ from the file.
     """
     bundle = Bundle.open(folder)
-    graph = ModelWrapper(str(bundle.folder / FINN_GRAPH))
-    network, spec = from_graph(graph), bundle.spec
+    path, spec = bundle.folder / FINN_GRAPH, bundle.spec
+    try:
+        graph = ModelWrapper(onnx.load(path))
+        network = from_graph(graph)
+    except (DecodeError, IndexError, KeyError, TypeError):
+        raise IrdcError(f"{path} is damaged: build the bundle again") from None
     images = [letterbox(picture, spec.height, spec.width) for picture in pictures]
     expected, mismatches = compare_software(bundle, graph, network, frozen, images, on_rounding)
 

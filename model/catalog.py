@@ -33,7 +33,8 @@ def recipe_files(recipe: str | Path, folder: Path = Path()) -> list[Path]:
         first = "+".join(parts[:count])
         if count == 1 or (folder / first).is_file():
             return recipe_files(first, folder) + recipe_files("+".join(parts[count:]), folder)
-    raise IrdcError(f"{recipe} is neither a file nor a shipped recipe; `irdc list` names those")
+    name = str(recipe) or "an empty name"
+    raise IrdcError(f"{name} is neither a file nor a shipped recipe; `irdc list` names those")
 
 
 def is_recipe(name: str | Path) -> bool:

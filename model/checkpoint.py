@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
@@ -108,10 +109,13 @@ def load_detector(model: str | Path) -> Detector:
             raise IrdcError(
                 f"{path} needs a method's file, and only --resume runs that; use {BEST}"
             )
-        network = build_detector(recipe, header["classes"])
+        network = build_detector(recipe, TypeAdapter(list[str]).validate_python(header["classes"]))
         network.load_state_dict(groups["network"])
     except (KeyError, TypeError, ValueError, RuntimeError):
         raise IrdcError(f"the weights in {path} do not fit its recipe") from None
+    for name, tensor in groups["network"].items():
+        if not (tensor.sqrt() if name.endswith("running_var") else tensor).isfinite().all():
+            raise IrdcError(f"{path} is damaged: {name} has impossible values")
     return network.eval()
 
 

@@ -52,7 +52,8 @@ class Batches(torch.utils.data.Dataset):
         self.shares = _shares(dataset, recipe.augment.balance)
         self.orders: dict[int, np.ndarray] = {}
         each = 3 * np.prod(recipe.image_size) * recipe.augment.scale[1] ** 2 * 0.75
-        held = dataset.samples[: int(MEMORY_BYTES / each)]
+        seen_again = images > len(dataset)  # Otherwise there is nothing to gain by keeping them.
+        held = dataset.samples[: int(MEMORY_BYTES / each) * seen_again]
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
             self.decoded = list(pool.map(lambda sample: _decode(sample, recipe), held))
 

@@ -64,8 +64,12 @@ def _parts(recipe: str | Path) -> list[Settings]:
             raise IrdcError(f"recipe {recipe} extends itself, or has over {MAX_PARTS} parts")
         path = waiting.pop()
         parts.append(_read(path))
-        if "extends" in parts[-1]:
-            waiting += recipe_files(str(parts[-1].pop("extends")), path.parent)
+        bases = parts[-1].pop("extends", [])
+        for base in bases if isinstance(bases, list) else [bases]:
+            try:
+                waiting += recipe_files(str(base), path.parent)
+            except IrdcError as error:
+                raise IrdcError(f"recipe {path}: extends: {error}") from None
     return parts[::-1]
 
 

@@ -70,4 +70,5 @@ class Bundle:
             with path.open("rb") as file, np.load(file) as arrays:
                 return arrays["image"], [arrays[f"output{k}"] for k in range(len(self.spec.heads))]
         except (BadZipFile, EOFError, KeyError, OSError, ValueError) as error:
-            raise IrdcError(f"cannot read the test frame {path}: {error}") from None
+            cause = getattr(error, "strerror", "it is damaged")
+            raise IrdcError(f"cannot read the test frame {path}: {cause}") from None

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,15 +66,17 @@ class Split:
         return role(self.name)
 
 
+@lru_cache(maxsize=4096)
+def _affinity(folder: tuple[str, ...], referrer: tuple[str, ...], split: str) -> tuple[int, bool]:
+    """How deep two folders' paths agree, and whether the rest of the first names that split."""
+    shared = len(list(takewhile(bool, map(eq, folder, referrer))))
+    return shared, role(split) in map(role, folder[shared:])
+
+
 def nearest(candidates: Sequence[Path], name: str, referrer: Path, split: str) -> int:
     """Of pictures that share a name, the one that a file of that split means."""
     if len(candidates) == 1:
         return 0
-
-    def affinity(index: int) -> tuple[int, bool, bool]:
-        path = candidates[index]
-        shared = sum(parent in path.parents for parent in referrer.parents)
-        in_split = role(split) in map(role, path.parts[shared:-1])
-        return shared, in_split, name.endswith(path.name)
-
-    return max(range(len(candidates)), key=affinity)
+    folder = referrer.parts[:-1]
+    ranks = [(_affinity(p.parts[:-1], folder, split), name.endswith(p.name)) for p in candidates]
+    return ranks.index(max(ranks))

@@ -13,6 +13,7 @@ from irdc.model.plan.layers import Conv, Layers, Pool, Tap
 from irdc.model.schema import Recipe
 
 REGION_STRIDE = 16
+MAX_WEIGHTS = 250_000_000
 
 
 class Output(NamedTuple):
@@ -106,6 +107,10 @@ def plan_of(recipe: Recipe, classes: Sequence[str]) -> Plan:
     BODIES[shape.body](net)
     body = net.tap
     outputs = HEADS[shape.head](net, len(classes))
+    convs = (layer for layer in net.layers if isinstance(layer, Conv))
+    weights = sum(conv.inputs // conv.groups * conv.outputs * conv.kernel**2 for conv in convs)
+    if weights > MAX_WEIGHTS:
+        raise IrdcError(f"the network has {weights:,} weights, and the limit is {MAX_WEIGHTS:,}")
     if shape.gated != "all":
         _gate(net, shape.gated)
     heads = tuple(output.head() for output in outputs)

@@ -1,6 +1,7 @@
 """The host's side of the simulated board."""
 
 import os
+import re
 import subprocess
 import tempfile
 import weakref
@@ -169,4 +170,6 @@ class SimulatedBoard:
             if serial == self._serial:  # Others answer requests that Ctrl-C cut short.
                 return int(value)
         log = self._log.read_text(errors="replace")
+        if error := re.search(r"%Error: (.*\$readmem.*)", log):
+            raise IrdcError(f"a memory file of the bundle is damaged: {error[1]}")
         raise verilator.SimulationError(f"the simulation stopped:\n{log[-2000:]}")
