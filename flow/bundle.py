@@ -56,7 +56,7 @@ def cached_bundle(
         f"{fps and float(fps)} {float(clock_mhz)}",
         *_code(),
     ]
-    return cached("bundles", parts, make)
+    return cached("bundles", parts, make, "Lowering, folding and writing the RTL")
 
 
 def _amend_report(folder: Path, **changes: Any) -> None:

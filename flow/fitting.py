@@ -148,7 +148,7 @@ def fit(network: Network, spec: Spec, board: Board, clock_mhz: float, fps: float
         advice = f"{'; '.join(str(prospect(network, spec, b, clock_mhz)) for b in others)}."
     else:
         problem = f"no board reaches {fps:,g} frames/s with this network at {clock_mhz:g} MHz"
-        advice = "The shell moves at most one pixel, and one value of each output, a cycle."
+        advice = "A cycle moves at most one pixel, one tap of a window and one value of an output."
     if fps and (fastest := _fastest(network, spec, _budget(board, spec))).load <= 1:
         rate = clock_mhz * 1e6 / cycles_per_frame(fastest.network, spec)
         if rate >= fps:

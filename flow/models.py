@@ -1,5 +1,6 @@
 """From what users call a model to its QONNX file."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,7 +41,7 @@ def resolve(model: str | Path) -> Path:
     here = Path(__file__).parent
     code = sorted(Path(catalog.__file__).parent.rglob("*.py"))
     parts = [checkpoint, *code, *(here / f"{name}.py" for name in ("export", "qonnx_file", "tidy"))]
-    return cached("exports", parts, lambda folder: _export(checkpoint, folder)) / EXPORTED
+    return cached("exports", parts, partial(_export, checkpoint), "Exporting") / EXPORTED
 
 
 def save(model: str | Path, output: Path) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from irdc.hw.driver.decode import THRESHOLD
+from irdc.hw.driver.spec import THRESHOLD
 from irdc.model.data import Dataset
 from irdc.model.metrics import Detections, Report
 from irdc.model.metrics.top1 import Confusion

@@ -125,7 +125,9 @@ def build(
     ]
 
     def make(folder: Path) -> None:
-        runtime = cached("verilator-runtime", toolchain, _make_runtime)
+        runtime = cached(
+            "verilator-runtime", toolchain, _make_runtime, "Compiling Verilator's library"
+        )
         with tempfile.TemporaryDirectory() as scratch:
             generated = Path(scratch)
             control = generated / "public.vlt"
@@ -143,7 +145,7 @@ def build(
         Path(__file__),
         *sources,
     ]
-    return cached("simulators", parts, make) / top
+    return cached("simulators", parts, make, "Compiling the simulator") / top
 
 
 def environment(executable: Path, test_module: str, results: Path) -> dict[str, str]:

@@ -10,7 +10,7 @@ ALLOWED = {
     "hw/driver": (),  # It is copied into bundles under another name, so its imports are relative.
     "hw": ("irdc.hw",),
     "model": ("irdc.model", "irdc.hw.driver"),
-    "sim/board": ("irdc.sim", "irdc.hw"),
+    "sim": ("irdc.sim", "irdc.hw"),
 }
 
 
@@ -24,7 +24,12 @@ def imported(path):
 
 @pytest.mark.parametrize("folder", ALLOWED)
 def test_import_directions(folder):
-    files = list((ROOT / folder).rglob("*.py"))
+    benches = (
+        "test_*.py",
+        "conftest.py",
+        "standin.py",
+    )  # They may use the flow to build what they simulate.
+    files = [path for path in (ROOT / folder).rglob("*.py") if not any(map(path.match, benches))]
     ours = {
         (path.name, name) for path in files for name in imported(path) if name.startswith("irdc")
     }

@@ -33,12 +33,13 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def _survey(args: argparse.Namespace) -> None:
     from irdc.flow import bundle, explore
     from irdc.hw.driver.errors import IrdcError
+    from irdc.hw.progress import working
 
     if args.fps or args.synth or args.output:
         raise IrdcError("--board all builds nothing, so leave out --fps, --synth and -o")
     bundle.check_clock(args.clock)
-    print(f"Estimating {args.model} on every board", file=sys.stderr)
-    found = explore.survey(explore.open_model(args.model, CLASSES), args.clock)
+    with working(f"Estimating {args.model} on every board"):
+        found = explore.survey(explore.open_model(args.model, CLASSES), args.clock)
     print(
         json.dumps([each._asdict() for each in found]) if args.json else "\n".join(map(str, found))
     )

@@ -32,10 +32,11 @@ def run(args: argparse.Namespace) -> None:
         raise IrdcError(f"{args.output} must end in .png, .svg or .pdf")
 
     from irdc.flow import explore
+    from irdc.hw.progress import working
 
-    points = explore.explore(
-        explore.open_model(args.model, args.classes, args.set), board, DEFAULT_CLOCK_MHZ
-    )
+    with working("Folding"):
+        model = explore.open_model(args.model, args.classes, args.set)
+        points = explore.explore(model, board, DEFAULT_CLOCK_MHZ)
     explore.plot(points, board, args.output)
     row = "{:>10} {:>9} {:>9} {:>7} {:>6}  {}".format
     lines = [

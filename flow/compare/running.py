@@ -9,9 +9,8 @@ from irdc.flow.backends import open_detector
 from irdc.flow.compare import table
 from irdc.flow.compare.table import Result
 from irdc.flow.compare.trials import Trial, folder_name
-from irdc.hw.driver.decode import THRESHOLD
 from irdc.hw.driver.errors import IrdcError
-from irdc.hw.driver.spec import CLASSIFIER
+from irdc.hw.driver.spec import CLASSIFIER, THRESHOLD
 from irdc.model.atomic import write_atomically
 from irdc.model.checkpoint import load_detector
 from irdc.model.data import open_dataset

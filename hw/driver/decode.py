@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from .errors import IrdcError
 from .letterbox import Placement
 from .nms import suppress
-from .spec import BOX_CHANNELS, UNIT, Spec
+from .spec import BOX_CHANNELS, THRESHOLD, UNIT, Spec
 
-THRESHOLD = 0.3  # the default lowest score
 IOU = 0.5  # a box suppresses weaker ones of its class that overlap it by more than this
 KEEP_ALL = -32768  # the level that every output reaches
 

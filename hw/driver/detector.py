@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from .decode import (
     IOU,
     KEEP_ALL,
-    THRESHOLD,
     Boxes,
     Candidates,
     Detection,
@@ -23,7 +22,7 @@ from .errors import IrdcError
 from .letterbox import Picture, Placement, check_picture, letterbox
 from .regions import RoiHead, faster_rcnn
 from .scored import classifier, ssd, strongest
-from .spec import ANCHOR_FREE, FASTER_RCNN, SSD, Spec
+from .spec import ANCHOR_FREE, FASTER_RCNN, SSD, THRESHOLD, Spec
 
 Outputs = list[NDArray[np.int16]]
 

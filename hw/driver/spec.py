@@ -6,6 +6,7 @@ from typing import Any
 
 BOX_CHANNELS = 4  # a box's channels come before its scores
 UNIT = 256  # an output of 256 means 1.0
+THRESHOLD = 0.3  # the default lowest score
 
 ANCHOR_FREE, SSD, FASTER_RCNN, CLASSIFIER = KINDS = (
     "anchor-free",

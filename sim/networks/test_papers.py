@@ -46,3 +46,12 @@ def test_the_host_finishes_a_two_stage_detector(untrained, saved, noise):
             found[backend] = [detector.detect(picture, 0.2) for picture in noise(folder, 2)]
     assert found["cpu"] == found["sim"]
     assert all(found["sim"])
+
+
+def test_cocos_eighty_classes_fit_through_the_shell(untrained, saved, noise):
+    shape = "network.head=ssd", "network.widths=[8]", "network.depths=[1]", "network.stem=8"
+    small = "image_size=16", "network.scale=0.03"
+    network = freeze(untrained("scenes", [*shape, *small], list(map(str, range(80)))))
+    assert max(head.channels for head in network.spec.heads) == 6 * 85
+    folder = bundle.cached_bundle(saved(network))
+    assert len(verify(folder, noise(folder, 2), network)) == 2

@@ -4,6 +4,8 @@ import argparse
 import re
 from pathlib import Path
 
+from ..spec import THRESHOLD
+
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -15,7 +17,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--threshold",
         type=float,
-        default=0.3,
+        default=THRESHOLD,
         metavar="X",
         help="the lowest score to report (default: %(default)s)",
     )
