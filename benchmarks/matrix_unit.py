@@ -7,7 +7,8 @@ import numpy as np
 
 from irdc.flow import rtl, synthesis
 from irdc.flow.layers import XnorMatrix
-from irdc.flow.layers.arithmetic import BIT, Integer
+from irdc.flow.layers.arithmetic import BIT
+from irdc.model.integer.types import Integer
 
 BASELINE = Path(__file__).with_name("behavioural_popcount.sv")
 

@@ -12,7 +12,7 @@ from irdc import hw
 from irdc.flow import fitting, page, qonnx_file, report, shell, top, vivado
 from irdc.flow.boards import Board
 from irdc.flow.cpu import CpuNetwork
-from irdc.flow.foreign import slack
+from irdc.flow.foreign import RGB, slack
 from irdc.flow.graph import from_graph, to_graph
 from irdc.flow.lowering.cut import lower
 from irdc.flow.lowering.source import Source
@@ -82,6 +82,7 @@ def compile_model(
     heads = zip(outputs.values(), CpuNetwork(source).run(image), index.outputs, strict=True)
     errors = {name: int(np.abs(ours.astype(int) - theirs).max()) for ours, theirs, name in heads}
     figures = report.estimate(network, spec, board, clock_mhz) | {
+        "input_adapted": index.input == RGB,
         "output_scales": [scale.ravel().tolist() for scale in index.output_scales],
         "difference_from_qonnx": max(e * (e > slack(name)) for name, e in errors.items()),
     }

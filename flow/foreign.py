@@ -8,13 +8,15 @@ import onnx
 from onnx import helper, numpy_helper
 
 from irdc.flow.lowering.source import Source
-from irdc.flow.nodes import MULTI_BIT, attributes
+from irdc.flow.nodes import MULTI_BIT, UnsupportedError, attributes
 from irdc.flow.quantiser import Quantiser, fits_output, takes_bytes
 from irdc.flow.tidy import tidy
 from irdc.hw.driver.errors import IrdcError
 
 DOMAIN = "qonnx.custom_op.general"
+RGB = "irdc:rgb"  # The input of a graph that has been given one
 LUMA = 38, 75, 15  # ITU-R BT.601, in 128ths. A grey pixel keeps its value.
+MOST_FOR_WHITE = 1.5  # A first quantiser that reaches further was not made for pixels / 255.
 _ADDED = ":integers"  # Ends the name of an output that had no quantiser.
 POINTWISE: dict = {"kernel_shape": [1, 1], "strides": [1, 1], "pads": [0] * 4, "group": 1}
 ELEMENTWISE = "Add", "BipolarQuant", "Div", "Identity", "Mul", "Relu", "Sub", *MULTI_BIT
@@ -42,8 +44,14 @@ def _front(source: Source) -> list[onnx.NodeProto]:
         raise IrdcError(f"the picture must have 1 or 3 channels, not {channels}")
     if channels == 3 and scale:
         return []
-    graph.input[0].name, graph.input[0].type.tensor_type.shape.dim[1].dim_value = "irdc:rgb", 3
-    nodes = [_quant(graph, "irdc:rgb", "irdc:bytes", 1, 8, False)]
+    for node in () if scale else source.consumers[name]:
+        if node.op_type in MULTI_BIT:
+            quantiser = Quantiser.of(node, source.constants)
+            if (top := quantiser.high * quantiser.scale.max()) > MOST_FOR_WHITE:
+                reason = f"it expects up to {top:.3g}, and pixels go from 0 to 1"
+                raise UnsupportedError(node, f"{reason}: put the normalisation inside the network")
+    graph.input[0].name, graph.input[0].type.tensor_type.shape.dim[1].dim_value = RGB, 3
+    nodes = [_quant(graph, RGB, "irdc:bytes", 1, 8, False)]
     if channels == 1:
         luma = _constant(graph, "irdc:luma", np.reshape(LUMA, (1, 3, 1, 1)) / 128)
         half = _constant(graph, "irdc:half", [2**-8])  # It keeps the sum off a tie.

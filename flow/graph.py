@@ -13,8 +13,8 @@ from qonnx.core.modelwrapper import ModelWrapper
 from qonnx.custom_op.registry import add_op_to_domain
 
 from irdc.flow.layers import KINDS, Layer
-from irdc.flow.layers.arithmetic import Integer
 from irdc.flow.network import Network
+from irdc.model.integer.types import Integer
 
 DOMAIN = __name__
 _WIRING = ("name", "inputs", "outputs")  # ONNX nodes have these already.

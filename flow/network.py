@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from irdc.flow.layers import Layer
-from irdc.flow.layers.arithmetic import Integer
 from irdc.flow.layers.base import Shape
 from irdc.flow.resources import Resources
+from irdc.model.integer.types import Integer
 
 PIXEL = Integer(8, False)
 PIXEL_LANES = 3  # The shell sends a pixel a beat,

@@ -25,6 +25,10 @@ def summarise(report: dict[str, Any]) -> str:
     ]
     if "logic_delay_ns" in report:
         lines.append(f"logic delay by Yosys, without routing: {report['logic_delay_ns']:.2f} ns")
+    if report["input_adapted"]:
+        lines.append(
+            "note: the file's input is not RGB bytes, so it gets pixels from 0 to 1, or grey"
+        )
     if difference := report["difference_from_qonnx"]:
         lines.append(
             f"note: on the test frame, outputs differ from the QONNX file's by up to {difference}, "

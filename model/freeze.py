@@ -9,9 +9,10 @@ from irdc.model import blocks
 from irdc.model.blocks import PIXEL_CENTRE, PIXEL_SCALE, BatchNorm
 from irdc.model.catalog import FloatNetworkError
 from irdc.model.integer import layers
-from irdc.model.integer.arithmetic import Kind, Requantiser, quantiser
+from irdc.model.integer.arithmetic import Requantiser, quantiser
 from irdc.model.integer.gate import DynamicScale
 from irdc.model.integer.network import Chain, IntegerDetector
+from irdc.model.integer.types import Integer
 from irdc.model.network import Detector, QuantisedDetector
 from irdc.model.plan import Output
 from irdc.model.quantisers import STEP
@@ -29,7 +30,7 @@ def _integers(conv: QuantConv2d) -> tuple[Tensor, Tensor, int]:
     return (weight / step).round(), torch.as_tensor(step).flatten().double(), int(bits)
 
 
-def _stem(stem: blocks.Stem, stream: Kind) -> layers.MultiBitConv:
+def _stem(stem: blocks.Stem, stream: Integer) -> layers.MultiBitConv:
     weight, step, bits = _integers(stem.conv)
     gain, bias = _affine(stem.norm)
     scale = step / PIXEL_SCALE
@@ -47,7 +48,7 @@ def _stem(stem: blocks.Stem, stream: Kind) -> layers.MultiBitConv:
     )
 
 
-def _block(block: nn.Module, stream: Kind, activation_bits: int) -> nn.Module:
+def _block(block: nn.Module, stream: Integer, activation_bits: int) -> nn.Module:
     if not isinstance(block, blocks.Block):
         return block  # A pool is the same on integers.
     slope, offset = _affine(block.threshold)
@@ -78,7 +79,7 @@ def _block(block: nn.Module, stream: Kind, activation_bits: int) -> nn.Module:
     )
 
 
-def _head(head: nn.Module, plan: Output, stream: Kind) -> nn.Module:
+def _head(head: nn.Module, plan: Output, stream: Integer) -> nn.Module:
     if not isinstance(head, blocks.Head):
         return quantiser(*stream)  # The feature map itself
     weight, step, bits = _integers(head)
@@ -103,7 +104,7 @@ def freeze(trained: Detector) -> IntegerDetector:
         raise FloatNetworkError(
             "a network with float weights or activations has no integer form, and so no hardware"
         )
-    plan, stream = trained.plan, Kind(recipe.network.stream_bits, recipe.network.signed)
+    plan, stream = trained.plan, Integer(recipe.network.stream_bits, recipe.network.signed)
     frozen = [_block(block, stream, recipe.method.activation_bits) for block in trained.blocks]
     trunk = [n for n in range(len(frozen)) if n not in plan.regional]
     heads = {

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from irdc.hw.driver.spec import BOX_CHANNELS, Head, Spec
-from irdc.model.integer.arithmetic import Kind
 from irdc.model.integer.gate import DynamicScale
 from irdc.model.integer.layers import OUTPUT, PIXEL, Block, MultiBitConv, Sign
 from irdc.model.integer.network import IntegerDetector
+from irdc.model.integer.types import Integer
 from irdc.model.plan import Conv
 
 STEM = 4
@@ -23,7 +23,7 @@ class RandomLayers:
 
     def __init__(self, seed: int, bits: int = 6) -> None:
         self._generator = torch.Generator().manual_seed(seed)
-        self._kind, self._top = Kind(bits, signed=False), 2**bits
+        self._kind, self._top = Integer(bits, signed=False), 2**bits
 
     def _normal(self, *shape: int) -> Tensor:
         return torch.randn(shape, generator=self._generator, dtype=torch.float64)
@@ -31,7 +31,7 @@ class RandomLayers:
     def _gains(self, count: int, spread: float) -> Tensor:
         return self._normal(count).index_fill(0, torch.tensor(count // 2), 0) * spread
 
-    def _multi_bit(self, shape: tuple[int, ...], takes: Kind, is_head: bool) -> MultiBitConv:
+    def _multi_bit(self, shape: tuple[int, ...], takes: Integer, is_head: bool) -> MultiBitConv:
         weight = (12 * self._normal(*shape)).round().clamp(-31, 31)
         spread = (2000 if is_head else self._top) / 2**takes.bits / weight[0].norm().item()
         gain = self._gains(shape[0], spread)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from irdc.flow.layers.arithmetic import Integer
 from irdc.flow.layers.base import Layer, Parameters
 from irdc.flow.resources import Resources
+from irdc.model.integer.types import Integer
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -1,29 +1,8 @@
-"""Integer types, and the small sums that sizing hardware keeps needing."""
+"""The small sums that sizing hardware keeps needing."""
 
 from functools import cache
-from typing import NamedTuple
 
-
-class Integer(NamedTuple):
-    """The type of a stream's values."""
-
-    bits: int
-    signed: bool
-
-    @classmethod
-    def holding(cls, low: int, high: int) -> "Integer":
-        if low < 0:
-            return cls(max(int(-low - 1).bit_length(), max(int(high), 0).bit_length()) + 1, True)
-        return cls(max(int(high).bit_length(), 1), False)
-
-    @property
-    def low(self) -> int:
-        return -(2 ** (self.bits - 1)) if self.signed else 0
-
-    @property
-    def high(self) -> int:
-        return self.low + 2**self.bits - 1
-
+from irdc.model.integer.types import Integer
 
 BIT = Integer(1, False)
 

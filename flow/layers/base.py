@@ -7,9 +7,10 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from irdc.flow.layers.arithmetic import Integer, divisors
+from irdc.flow.layers.arithmetic import divisors
 from irdc.flow.layers.memory import Memory
 from irdc.flow.resources import Resources
+from irdc.model.integer.types import Integer
 
 Shape = tuple[int, int, int]  # Rows, columns, channels.
 Parameters = dict[str, int]

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from irdc.flow.layers.arithmetic import Integer, clog2, divisors
+from irdc.flow.layers.arithmetic import clog2, divisors
 from irdc.flow.layers.base import Layer, Pace, Parameters, Shape
 from irdc.flow.resources import Resources
+from irdc.model.integer.types import Integer
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from irdc.flow.layers.arithmetic import Integer, clog2
+from irdc.flow.layers.arithmetic import clog2
 from irdc.flow.layers.base import Layer, Pace, Parameters, queue
 from irdc.flow.layers.memory import Memory, line, to_bits
 from irdc.flow.resources import Resources
+from irdc.model.integer.types import Integer
 
 BYTE = Integer(8, True)
 

@@ -9,10 +9,11 @@ from typing import Self
 
 import numpy as np
 
-from irdc.flow.layers.arithmetic import Integer, ceil_div, clog2, divisors, power_of_two, round_up
+from irdc.flow.layers.arithmetic import ceil_div, clog2, divisors, power_of_two, round_up
 from irdc.flow.layers.base import Layer, Pace, Parameters, Shape, queue
 from irdc.flow.layers.memory import Memory
 from irdc.flow.resources import Resources
+from irdc.model.integer.types import Integer
 
 LEAST_RING = 32  # A shallower LUT RAM is no smaller.
 MAX_PE = 128

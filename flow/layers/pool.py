@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from irdc.flow.layers.arithmetic import Integer, ceil_div, clog2
+from irdc.flow.layers.arithmetic import ceil_div, clog2
 from irdc.flow.layers.base import Layer, Pace, Parameters, Shape, queue
 from irdc.flow.layers.memory import Memory, line
 from irdc.flow.resources import Resources
+from irdc.model.integer.types import Integer
 
 # What a window comes to, in the order of irdc_reduce's RULE.
 MAX, ABS_MAX, SUM = RULES = "max", "abs-max", "sum"

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from irdc.flow.layers.arithmetic import Integer, clog2
+from irdc.flow.layers.arithmetic import clog2
 from irdc.flow.layers.base import Layer, Parameters
 from irdc.flow.layers.memory import Memory, to_bits
 from irdc.flow.resources import Resources
+from irdc.model.integer.types import Integer
 
 MAX_IN_BITS = 24
 MAX_GAIN_BITS = 18

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from irdc.flow.layers.arithmetic import BIT, Integer, clog2, divisors
+from irdc.flow.layers.arithmetic import BIT, clog2, divisors
 from irdc.flow.layers.base import Layer, Pace, Parameters, Shape
 from irdc.flow.layers.memory import Memory, line, to_bits
 from irdc.flow.resources import Resources
+from irdc.model.integer.types import Integer
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from irdc.flow.layers.arithmetic import BIT, Integer, clog2
+from irdc.flow.layers.arithmetic import BIT, clog2
 from irdc.flow.layers.base import Layer, Parameters
 from irdc.flow.layers.memory import Memory, to_bits
 from irdc.flow.resources import Resources
+from irdc.model.integer.types import Integer
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

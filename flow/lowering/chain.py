@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from irdc.flow.layers import Layer, Requant, XnorMatrix, requant
-from irdc.flow.layers.arithmetic import BIT, Integer
+from irdc.flow.layers.arithmetic import BIT
 from irdc.flow.layers.base import Shape
 from irdc.flow.quantiser import Quantiser
+from irdc.model.integer.types import Integer
 
 Constants = Mapping[str, np.ndarray]
 NO_PADS = (0, 0, 0, 0)

@@ -29,8 +29,8 @@ from qonnx.transformation.infer_shapes import InferShapes
 from qonnx.transformation.lower_convs_to_matmul import LowerConvsToMatMul
 
 from irdc.flow.graph import datatype
-from irdc.flow.layers.arithmetic import Integer
 from irdc.flow.lowering.source import Source
+from irdc.model.integer.types import Integer
 
 log.setLevel(logging.ERROR)
 

@@ -6,9 +6,9 @@ import numpy as np
 import onnx
 
 from irdc.flow.layers import Depthwise, DspMatrix, Window, XnorMatrix, matrix_dsp
-from irdc.flow.layers.arithmetic import Integer
 from irdc.flow.lowering.chain import NO_PADS, Chain, Constants, require
 from irdc.flow.nodes import attributes
+from irdc.model.integer.types import Integer
 
 
 def pad(chain: Chain, node: onnx.NodeProto, constants: Constants) -> None:

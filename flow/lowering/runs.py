@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import cast
 
 import numpy as np
 import onnx
@@ -62,6 +61,19 @@ def _depthwise_constants(source: Source, node: onnx.NodeProto) -> Constants:
     return {node.input[1]: integers, node.output[0]: steps.ravel().astype(float), **biases}
 
 
+def _lowered(
+    source: Source, run: list[onnx.NodeProto], chain: Chain, direct: bool
+) -> list[tuple[onnx.NodeProto, Constants]]:
+    """The nodes that stand for a run, each with its constants."""
+    if not direct and any(node.op_type in FINN_OPERATORS for node in run):
+        nodes, constants = _through_finn(source, run, chain)
+        return [(node, constants) for node in nodes]
+    return [
+        (node, _depthwise_constants(source, node) if node.op_type == "Conv" else source.constants)
+        for node in run
+    ]
+
+
 def lower_chain(
     source: Source, nodes: list[onnx.NodeProto], value: Value
 ) -> tuple[list[Layer], Value]:
@@ -76,17 +88,9 @@ def lower_chain(
             run = list(group)
             culprit = main = next((node for node in run if node.op_type in PRODUCTS), run[0])
             names = {node.op_type: node for node in run}
-            lowered, known = run, cast(Constants, source.constants)
-            if not direct and FINN_OPERATORS & names.keys():
-                lowered, known = _through_finn(source, run, chain)
-            for node in lowered:
+            for node, constants in _lowered(source, run, chain, direct):
                 culprit = names.get(node.op_type, main)
-                own = (
-                    _depthwise_constants(source, node)
-                    if direct and node.op_type == "Conv"
-                    else known
-                )
-                specialise.extend(chain, node, own)
+                specialise.extend(chain, node, constants)
         culprit = last
         if last.op_type in MULTI_BIT:
             chain.quantise(Quantiser.of(last, source.constants))

@@ -1,7 +1,6 @@
 """Rounding, saturation and fixed-point gains that float32 and hardware agree on."""
 
 import math
-from typing import NamedTuple
 
 import torch
 from brevitas.nn import QuantConv2d, QuantIdentity
@@ -13,30 +12,16 @@ from brevitas.quant import (
 from torch import Tensor, nn
 
 from irdc.hw.driver.errors import IrdcError
+from irdc.model.integer.types import Integer
 
 EXACT = 2**24  # float32 holds every integer up to here.
 GAIN_BITS = 10  # In the magnitude of a layer's largest gain.
 MAX_SHIFT = 22
 
 
-class Kind(NamedTuple):
-    """The type of a tensor's integers."""
-
-    bits: int
-    signed: bool
-
-    @property
-    def low(self) -> int:
-        return -(2 ** (self.bits - 1)) if self.signed else 0
-
-    @property
-    def high(self) -> int:
-        return self.low + 2**self.bits - 1
-
-
 def quantiser(bits: int, signed: bool) -> QuantIdentity:
     """Round to the nearest integer, and saturate."""
-    kind = Kind(bits, signed)
+    kind = Integer(bits, signed)
     return QuantIdentity(
         Int8ActPerTensorFloat,
         bit_width=bits,
@@ -75,7 +60,7 @@ def convolution(weight: Tensor, bits: int, groups: int = 1, **geometry: object) 
     return layer
 
 
-def reach_of(weight: Tensor, kind: Kind) -> Tensor:
+def reach_of(weight: Tensor, kind: Integer) -> Tensor:
     """The largest magnitude of any partial sum of each filter."""
     flat = weight.detach().double().flatten(1)
     plus, minus = flat.clamp(min=0).sum(1), -flat.clamp(max=0).sum(1)
@@ -123,7 +108,7 @@ class Requantiser(nn.Module):
 
         self.register_buffer("gain", per_channel((gains / 2**shifts).gather(0, shift)))
         self.register_buffer("bias", per_channel((biases / 2**shifts).gather(0, shift)))
-        self.gives, self.quantise = Kind(bits, signed), quantiser(bits, signed)
+        self.gives, self.quantise = Integer(bits, signed), quantiser(bits, signed)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.quantise(x * self.gain + self.bias)

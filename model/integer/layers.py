@@ -7,7 +7,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from irdc.model.integer.arithmetic import (
-    Kind,
     Requantiser,
     convolution,
     per_channel,
@@ -15,10 +14,11 @@ from irdc.model.integer.arithmetic import (
     reach_of,
 )
 from irdc.model.integer.gate import DynamicScale
+from irdc.model.integer.types import Integer
 from irdc.model.plan import Conv
 from irdc.model.wiring import abs_max_pool
 
-PIXEL, RESIDUAL, OUTPUT = Kind(8, False), Kind(8, True), Kind(16, True)
+PIXEL, RESIDUAL, OUTPUT = Integer(8, False), Integer(8, True), Integer(16, True)
 
 
 class MultiBitConv(nn.Module):
@@ -35,8 +35,8 @@ class MultiBitConv(nn.Module):
         bias: Tensor,
         *,
         weight_bits: int,
-        takes: Kind,
-        gives: Kind,
+        takes: Integer,
+        gives: Integer,
         stride: int = 1,
         padding: int = 0,
         centre: Tensor | None = None,
@@ -52,7 +52,7 @@ class MultiBitConv(nn.Module):
 class Mean(nn.Module):
     """Each channel's mean over `pixels`, rounded."""
 
-    def __init__(self, pixels: int, kind: Kind) -> None:
+    def __init__(self, pixels: int, kind: Integer) -> None:
         super().__init__()
         reach = torch.tensor([pixels * 2.0**kind.bits])
         self.requantise = Requantiser(torch.tensor([1 / pixels]), torch.zeros(1), reach, *kind)
@@ -66,7 +66,7 @@ class Sign(nn.Module):
 
     threshold: Tensor
 
-    def __init__(self, threshold: Tensor, kind: Kind) -> None:
+    def __init__(self, threshold: Tensor, kind: Integer) -> None:
         super().__init__()
         levels = threshold.ceil().clamp(kind.low, kind.high + 1)
         self.register_buffer("threshold", per_channel(levels - 0.5))
@@ -92,7 +92,7 @@ class Block(nn.Module):
         gain: Tensor,
         bias: Tensor,
         *,
-        kind: Kind,
+        kind: Integer,
         weight_bits: int = 1,
         dsf: DynamicScale | None = None,
         centre: Tensor | None = None,

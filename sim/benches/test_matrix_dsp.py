@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from irdc.flow.layers import DspMatrix
-from irdc.flow.layers.arithmetic import Integer
+from irdc.model.integer.types import Integer
 
 
 @pytest.mark.parametrize(

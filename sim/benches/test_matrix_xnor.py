@@ -1,7 +1,8 @@
 import pytest
 
 from irdc.flow.layers import XnorMatrix
-from irdc.flow.layers.arithmetic import BIT, Integer
+from irdc.flow.layers.arithmetic import BIT
+from irdc.model.integer.types import Integer
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from irdc.flow.layers import Depthwise, TapMax
-from irdc.flow.layers.arithmetic import BIT, Integer
+from irdc.flow.layers.arithmetic import BIT
+from irdc.model.integer.types import Integer
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from irdc.flow.layers import Window
-from irdc.flow.layers.arithmetic import BIT, Integer
+from irdc.flow.layers.arithmetic import BIT
+from irdc.model.integer.types import Integer
 
 SAME = {"kernel": (3, 3), "pads": (1, 1, 1, 1)}
 

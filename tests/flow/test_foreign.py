@@ -203,6 +203,7 @@ def stem():
         ),
         (lambda: (*stem(), fixed(4, 1.0), nn.AvgPool2d(3, 2)), "'/3/AveragePool'.*stride"),
         (lambda: (*stem(), nn.MaxPool2d(2, 3, 1, ceil_mode=True)), "'/2/MaxPool'.*ceil_mode"),
+        (lambda: (fixed(8, 2.6), qnn.QuantConv2d(3, 4, 1)), "'/0/.*normalisation inside"),
         (lambda: (*stem(), nn.Softmax(1)), "'/2/Softmax'"),
         (lambda: (*stem(), Residual(4, shared=False), fixed(8, 1.0)), "'/2/Add'.*different scales"),
         (lambda: (*stem(), nn.ReLU(), qnn.QuantConv2d(4, 4, 1), fixed(8, 1.0)), "Conv'.*quantis"),
