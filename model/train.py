@@ -10,7 +10,7 @@ from irdc.hw.driver.spec import CLASSIFIER
 from irdc.model import catalog
 from irdc.model.atomic import write_atomically
 from irdc.model.checkpoint import build_detector, load_detector
-from irdc.model.data import Dataset, training_sets
+from irdc.model.data import training_sets
 from irdc.model.distil import inherit_filters
 from irdc.model.machine import Machine
 from irdc.model.network import Detector, QuantisedDetector
@@ -41,11 +41,6 @@ def _data(recipe: Recipe, folder: Path, machine: Machine) -> tuple[str, ...]:
         write_scenes(scenes, recipe)
     machine.wait()
     return (str(scenes.resolve()),)
-
-
-def datasets(recipe: Recipe) -> list[Dataset]:
-    """Training, validation and, if the recipe leaves a fold out, that fold."""
-    return training_sets(recipe.data, crops=recipe.network.head == CLASSIFIER, fold=recipe.fold)
 
 
 def teacher_recipe(recipe: Recipe) -> Recipe | None:
@@ -95,7 +90,8 @@ def train(recipe: Recipe, folder: Path) -> float:
         recipe = with_shape_of(start, recipe)
     plan_of(recipe, ["any"])  # Its mistakes are named before anything is written.
     located = recipe.model_copy(update={"data": _data(recipe, folder, machine)})
-    training, validation, *_ = datasets(located)
+    crops = recipe.network.head == CLASSIFIER
+    training, validation, *_ = training_sets(located.data, crops=crops, fold=recipe.fold)
     if all(sample.ignore.all() for sample in training):
         names = ", ".join(located.data)
         raise IrdcError(f"the training pictures of {names} have no labelled object")

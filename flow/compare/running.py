@@ -1,33 +1,56 @@
 """Trains and scores a comparison's runs. What is finished is kept, so it can be started again."""
 
 import json
+import re
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from irdc.flow.backends import open_detector
 from irdc.flow.compare import table
 from irdc.flow.compare.table import Result
-from irdc.flow.compare.trials import Trial, folder_name
+from irdc.flow.compare.trials import Trial
+from irdc.hw.cache import digest
 from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.spec import CLASSIFIER, THRESHOLD
 from irdc.model.atomic import write_atomically
+from irdc.model.catalog import checkpoint_of
 from irdc.model.checkpoint import load_detector
-from irdc.model.data import open_dataset
+from irdc.model.data import Dataset, open_dataset, training_sets
 from irdc.model.metrics import Detections, Report, assess
 from irdc.model.metrics.inference import LOWEST_SCORE, detect_all
 from irdc.model.plan import plan_of
 from irdc.model.schema import Recipe
 from irdc.model.summary import summarise
-from irdc.model.train import datasets, teacher_recipe, train
+from irdc.model.train import teacher_recipe, train
 
 RUNS, SCORE = "runs", "score.json"
 
 
-def _score(recipe: Recipe, run: Path, metric: str | None, iou: float | None) -> dict:
-    """The frozen network, on the fold that was left out or else on the test split."""
-    crops = recipe.network.head == CLASSIFIER
-    dataset = datasets(recipe)[2] if recipe.fold[1] else open_dataset(recipe.data, crops=crops)
+class _Data(NamedTuple):
+    scored: Dataset
+    fingerprint: str  # It changes with any picture, label or split.
+
+
+def _read(folders: tuple[str, ...], crops: bool, fold: tuple[int, int]) -> _Data:
+    """A run is scored on its fold, or else on what `irdc eval` takes, less what it trained on."""
+    training, validation, *left_out = training_sets(folders, crops=crops, fold=fold)
+    scored = left_out[0] if left_out else open_dataset(folders, crops=crops)
+    seen = {sample.path for sample in training}
+    scored = replace(scored, samples=tuple(each for each in scored if each.path not in seen))
+    facts = (
+        f"{n} {s.path} {s.path.stat().st_mtime_ns} {s.corner} "
+        f"{[part.tolist() for part in (s.boxes, s.labels, s.ignore, s.regions)]}"
+        for n, dataset in enumerate((training, validation, scored))
+        for s in dataset
+    )
+    return _Data(scored, digest([*training.classes, *facts]))
+
+
+def _score(run: Path, dataset: Dataset, metric: str | None, iou: float | None) -> dict:
     with open_detector(run) as detector:
         found = detect_all(detector, dataset, LOWEST_SCORE)
     report, summary = assess(dataset, found, metric, iou), summarise(load_detector(run))
@@ -42,17 +65,24 @@ def _score(recipe: Recipe, run: Path, metric: str | None, iou: float | None) -> 
 
 
 class _Runs:
+    """Equal recipes share a run. A change to anything that a recipe reads makes a new one."""
+
     def __init__(self, folder: Path) -> None:
-        self.folder = folder / RUNS
+        self.folder, self._read = folder / RUNS, cache(_read)
+
+    def data(self, recipe: Recipe) -> _Data:
+        return self._read(recipe.data, recipe.network.head == CLASSIFIER, recipe.fold)
 
     def trained(self, name: str, recipe: Recipe) -> Path:
-        """A teacher is a run like any other, so the recipes that need the same one share it."""
-        wanted = folder_name(name, recipe)
-        run = next(self.folder.glob(f"*-{wanted.rpartition('-')[2]}"), self.folder / wanted)
+        if its_teacher := teacher_recipe(recipe):
+            teacher = self.trained("teacher", its_teacher).resolve()
+            recipe = recipe.model_copy(update={"teacher": str(teacher)})
+        files = [checkpoint_of(model) for model in (recipe.start, recipe.teacher) if model]
+        files += [Path(recipe.method.file)] if recipe.method.file else []
+        key = digest([recipe.to_toml(), self.data(recipe).fingerprint, *files])[:8]
+        fresh = self.folder / f"{re.sub(r'[^A-Za-z0-9+-]+', '_', name)[:80]}-{key}"
+        run = next(self.folder.glob(f"*-{key}"), fresh)
         if not (run / SCORE).exists():
-            if its_teacher := teacher_recipe(recipe):
-                teacher = self.trained("teacher", its_teacher).resolve()
-                recipe = recipe.model_copy(update={"teacher": str(teacher)})
             train(recipe, run)
             write_atomically(run / SCORE, b"{}")
         return run
@@ -61,7 +91,7 @@ class _Runs:
         run = self.trained(f"{trial.row}-{trial.repeat}", trial.recipe)
         scores, key = json.loads((run / SCORE).read_bytes()), f"{metric} {iou}"
         if key not in scores:
-            scores[key] = _score(trial.recipe, run, metric, iou)
+            scores[key] = _score(run, self.data(trial.recipe).scored, metric, iou)
             write_atomically(run / SCORE, json.dumps(scores).encode())
         return Result(trial, run, scores[key])
 

@@ -1,13 +1,11 @@
 """The runs that a comparison needs."""
 
-import re
 import tomllib
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from irdc.hw.cache import digest
 from irdc.hw.driver.errors import IrdcError
 from irdc.model import catalog
 from irdc.model.recipe import load_recipe
@@ -25,14 +23,6 @@ class Trial(NamedTuple):
     @property
     def row(self) -> str:
         return " ".join([self.name, *(f"{key}={value}" for key, value in self.settings)])
-
-
-def folder_name(name: str, recipe: Recipe) -> str:
-    """Equal recipes share a run, and one that has changed, or whose file has, gets a new one."""
-    parts: list[str | Path] = [recipe.to_toml()]
-    if recipe.method.file:
-        parts.append(Path(recipe.method.file))
-    return f"{re.sub(r'[^A-Za-z0-9+-]+', '_', name)[:80]}-{digest(parts)[:8]}"
 
 
 def _values(sweep: str) -> list[tuple[str, str]]:

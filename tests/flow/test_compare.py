@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 import statistics
 from pathlib import Path
 
@@ -50,15 +51,31 @@ def test_runs_share_a_teacher_are_scored_as_by_eval_and_are_kept(data, capsys, m
     assert main(command) == 0
     assert capsys.readouterr().out == printed
 
+    label = next(Path("data/Annotations").glob("train*"))
+    label.write_text(label.read_text().replace("</object>", "<difficult>1</difficult></object>"))
+    with pytest.raises(TypeError, match="not callable"):  # It would train again.
+        main(command)
 
-def test_folds_are_scored_on_their_own_pictures(data, monkeypatch):
-    scored = []
-    real = running.detect_all
-    monkeypatch.setattr(running, "detect_all", lambda d, s, t: scored.append(s) or real(d, s, t))
+
+@pytest.fixture
+def scored(monkeypatch):
+    """The datasets that runs are scored on."""
+    seen, real = [], running.detect_all
+    monkeypatch.setattr(running, "detect_all", lambda d, s, t: seen.append(s) or real(d, s, t))
+    return seen
+
+
+def test_folds_are_scored_on_their_own_pictures(data, scored):
     assert main(["compare", "scenes", data, "--folds=2", *BRIEF]) == 0
-    first, second = ({sample.path for sample in dataset} for dataset in scored)
-    assert not first & second
-    assert not any("test" in path.parent.name for path in first | second)
+    first, second = ({sample.path.stem for sample in dataset} for dataset in scored)
+    assert (len(first), len(second), len(first | second)) == (16, 16, 32)
+    assert not any(name.startswith("test") for name in first | second)
+
+
+def test_data_without_splits_is_not_scored_on_its_training_pictures(data, scored):
+    shutil.rmtree("data/ImageSets")
+    assert main(["compare", "scenes", data, "--seeds=1", *BRIEF]) == 0
+    assert len(scored[0]) == 48 // 10
 
 
 def test_the_table_gives_the_spread_and_names_stay_text(tmp_path):
