@@ -33,11 +33,22 @@ Side = Annotated[int, Field(ge=16, le=2048)]
 Width = Annotated[int, Field(ge=1, le=2048)]
 Bits = Annotated[int, Field(ge=2, le=8)]
 
+# The keys whose values are names out of a list
+NAMED = (
+    *("algorithm", "body", "downsample", "estimator", "gated"),
+    *("head", "precision", "weight_estimator", "weights"),
+)
+
 
 class Table(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True
     )
+
+    @field_validator(*NAMED, mode="before", check_fields=False)
+    @classmethod
+    def _in_any_case(cls, name: Any) -> Any:
+        return name.lower() if isinstance(name, str) else name
 
 
 class Network(Table):

@@ -63,9 +63,10 @@ class _Chain(ModelWrapper):
         if isinstance(transformation, SKIPPED):
             return self
         before = [node.SerializeToString() for node in self.graph.node]
-        model = super().transform(transformation, make_deepcopy=False, cleanup=False)
-        changed = before != [node.SerializeToString() for node in model.graph.node]
-        return model.cleanup() if changed and options.get("cleanup", True) else model
+        # Some transformations return a plain ModelWrapper, which would skip nothing from then on.
+        self.model = super().transform(transformation, make_deepcopy=False, cleanup=False).model
+        changed = before != [node.SerializeToString() for node in self.graph.node]
+        return self.cleanup() if changed and options.get("cleanup", True) else self
 
 
 def _with_weights(source: Source, node: onnx.NodeProto) -> Iterator[onnx.NodeProto]:

@@ -27,6 +27,7 @@ def test_overrides():
     changes = ["image_size=96X160", "seed = 3", "teacher=runs/a b", "optimiser.rate=1e-4"]
     recipe = load_recipe("scenes", [*changes, "progressive=[[0.5, 0.5]]"])
     assert (recipe.seed, recipe.teacher, recipe.optimiser.rate) == (3, "runs/a b", 1e-4)
+    assert load_recipe("scenes", ["network.body=VGG16"]).network.body == "vgg16"
     assert [recipe.size_at(p) for p in (0.49, 0.5)] == [(48, 80), (96, 160)]
 
 

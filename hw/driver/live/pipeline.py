@@ -7,10 +7,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..decode import THRESHOLD
 from ..detector import Detector, Result
 from ..errors import IrdcError
 from ..letterbox import Picture
+from ..spec import THRESHOLD
 from .capture import read_ahead
 from .sources import Frame, Frames, clips, expand
 
