@@ -7,7 +7,6 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from irdc import flow, hw
 from irdc.flow import models, page, synthesis, vivado
 from irdc.flow.boards import load_board
 from irdc.hw.cache import cached
@@ -16,12 +15,6 @@ from irdc.hw.driver.errors import IrdcError
 DEFAULT_CLOCK_MHZ = 100.0
 CLOCK_RANGE_MHZ = 1, 500
 FILES = "files.json"  # Lists what the build wrote, which is all that a later build replaces.
-
-
-def _code() -> list[Path]:
-    roots = (Path(package.__file__ or "").parent for package in (flow, hw))
-    files = (path for root in roots for path in sorted(root.rglob("*.*")))
-    return [path for path in files if path.suffix != ".pyc" and path.is_file()]
 
 
 def check_clock(clock_mhz: float) -> None:
@@ -54,7 +47,7 @@ def cached_bundle(
         path,
         target.model_dump_json(),
         f"{fps and float(fps)} {float(clock_mhz)}",
-        *_code(),
+        *models.code(),
     ]
     return cached("bundles", parts, make, "Lowering, folding and writing the RTL")
 

@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from irdc import flow, hw
 from irdc.hw.cache import cached
 from irdc.hw.driver.errors import IrdcError
 from irdc.model import catalog
@@ -13,6 +14,17 @@ if TYPE_CHECKING:
     from irdc.model.integer.network import IntegerDetector
 
 EXPORTED = "model.onnx"
+
+
+def code() -> list[Path]:
+    """Every file of ours that an export or a bundle may depend on, for the cache's keys."""
+    sources = (flow, "*.*"), (hw, "*.*"), (catalog, "*.py")
+    files = (
+        path
+        for module, pattern in sources
+        for path in sorted(Path(module.__file__ or "").parent.rglob(pattern))
+    )
+    return [path for path in files if path.suffix != ".pyc" and path.is_file()]
 
 
 def frozen(model: str | Path) -> "IntegerDetector":
@@ -38,9 +50,7 @@ def resolve(model: str | Path) -> Path:
     if path.is_file() and path.suffix != ".safetensors":
         return path
     checkpoint = catalog.checkpoint_of(str(model))
-    here = Path(__file__).parent
-    code = sorted(Path(catalog.__file__).parent.rglob("*.py"))
-    parts = [checkpoint, *code, *(here / f"{name}.py" for name in ("export", "qonnx_file", "tidy"))]
+    parts = [checkpoint, *code()]
     return cached("exports", parts, partial(_export, checkpoint), "Exporting") / EXPORTED
 
 
