@@ -56,7 +56,8 @@ def _least_period(network: Network, budget: Resources) -> float:
 def _fastest(network: Network, spec: Spec, budget: Resources) -> Design:
     """The fastest design that fits, or if none does, the one that comes closest."""
     period = too_fast = shell.cycles_per_frame(spec)
-    while period < min(_least_period(network, budget), MAX_PERIOD):
+    least = min(_least_period(network, budget), MAX_PERIOD)
+    while period < least:
         too_fast, period = period, 2 * period
     closest, stale = None, 0
     while not (design := _at(network, spec, budget, period)) or design.load > 1:
@@ -84,11 +85,6 @@ def frontier(network: Network, spec: Spec, board: Board) -> Iterator[Design]:
             found += 1
             yield design
         period = round(period * 2**0.5 + 1)
-
-
-def _search(network: Network, spec: Spec, board: Board, period: int | None) -> Design | None:
-    budget = _budget(board, spec)
-    return _fastest(network, spec, budget) if period is None else _at(network, spec, budget, period)
 
 
 def _scarcest(design: Design, budget: Resources) -> str:
@@ -136,20 +132,23 @@ def _excess(design: Design, budget: Resources) -> str:
 
 def fit(network: Network, spec: Spec, board: Board, clock_mhz: float, fps: float | None) -> Network:
     """Fold the layers and put converters and FIFOs between them, or say why that cannot be done."""
-    period = None if fps is None else int(clock_mhz * 1e6 / fps)
-    design = _search(network, spec, board, period)
+    budget = _budget(board, spec)
+    if fps is None:
+        design: Design | None = _fastest(network, spec, budget)
+    else:
+        design = _at(network, spec, budget, int(clock_mhz * 1e6 / fps))
     if design and design.load <= 1:
         return design.network.named()
 
     goal = f"the network does not fit {board.name}" + (f" at {fps:,g} frames/s" if fps else "")
     if design:
-        problem = f"{goal}: {_excess(design, _budget(board, spec))}"
+        problem = f"{goal}: {_excess(design, budget)}"
         others = (load_board(name) for name in board_names() if name != board.name)
         advice = f"{'; '.join(str(prospect(network, spec, b, clock_mhz)) for b in others)}."
     else:
         problem = f"no board reaches {fps:,g} frames/s with this network at {clock_mhz:g} MHz"
         advice = "A cycle moves at most one pixel, one tap of a window and one value of an output."
-    if fps and (fastest := _fastest(network, spec, _budget(board, spec))).load <= 1:
+    if fps and (fastest := _fastest(network, spec, budget)).load <= 1:
         rate = clock_mhz * 1e6 / cycles_per_frame(fastest.network, spec)
         if rate >= fps:
             return fastest.network.named()

@@ -8,6 +8,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from irdc.flow.lowering.source import Source
+from irdc.flow.lowering.support import PRODUCTS
 from irdc.flow.nodes import MULTI_BIT, UnsupportedError, attributes
 from irdc.flow.quantiser import Quantiser, fits_output, takes_bytes
 from irdc.flow.tidy import tidy
@@ -75,7 +76,7 @@ def _bound(source: Source, node: onnx.NodeProto, bounds: Mapping[str, float]) ->
     if node.op_type in MULTI_BIT:
         quantiser = Quantiser.of(node, source.constants)
         return float(quantiser.scale.max()) * max(quantiser.high, -quantiser.low)
-    if node.op_type in ("Conv", "Gemm", "MatMul"):
+    if node.op_type in PRODUCTS:
         terms = math.prod(source.shapes[node.input[1]]) / source.shapes[name][1]
         return first * others[0] * terms + sum(others[1:])
     if node.op_type == "BatchNormalization" and source.constants.keys() >= {*node.input[1:]}:

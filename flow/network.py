@@ -11,9 +11,8 @@ import numpy as np
 from irdc.flow.layers import Layer
 from irdc.flow.layers.base import Shape
 from irdc.flow.resources import Resources
-from irdc.model.integer.types import Integer
+from irdc.model.integer.types import PIXEL, Integer
 
-PIXEL = Integer(8, False)
 PIXEL_LANES = 3  # The shell sends a pixel a beat,
 SINK_LANES = 1  # and takes a value a beat.
 

@@ -10,7 +10,7 @@ from torch.nn import functional
 from irdc.model.method import Quantisers
 from irdc.model.plan import Conv, Output
 from irdc.model.quantisers import STEP, for_weights
-from irdc.model.wiring import abs_max_pool
+from irdc.model.wiring import join
 
 # The stem sees (pixel − 128) / 64, which bfloat16 holds exactly.
 PIXEL_CENTRE, PIXEL_SCALE = 128, 64
@@ -120,16 +120,11 @@ class Block(nn.Module):
         residual = self.residual(self.norm(self.conv(active)))
         if self.gate is not None:
             residual = self.gate(residual)
-        if not plan.span:
-            return self.stream(residual)
-        if plan.joined:
-            return torch.cat([self.stream(residual), abs_max_pool(shortcut, plan.pooled)], 1)
-        if plan.pooled > 1:
-            shortcut = functional.max_pool2d(shortcut, plan.pooled, ceil_mode=True)
-        if plan.shortcut_channels != plan.outputs:
-            copies = math.ceil(plan.outputs / plan.shortcut_channels)
-            shortcut = torch.cat([shortcut] * copies, 1)[:, : plan.outputs]
-        return self.stream(shortcut + residual)
+        return join(plan, shortcut, residual, self.stream, self._repeat)
+
+    def _repeat(self, shortcut: Tensor) -> Tensor:
+        copies = math.ceil(self.plan.outputs / self.plan.shortcut_channels)
+        return torch.cat([shortcut] * copies, 1)[:, : self.plan.outputs]
 
 
 class Head(QuantConv2d):

@@ -12,7 +12,7 @@ from irdc.model.integer import layers
 from irdc.model.integer.arithmetic import Requantiser, quantiser
 from irdc.model.integer.gate import DynamicScale
 from irdc.model.integer.network import Chain, IntegerDetector
-from irdc.model.integer.types import Integer
+from irdc.model.integer.types import OUTPUT, PIXEL, Integer
 from irdc.model.network import Detector, QuantisedDetector
 from irdc.model.plan import Output
 from irdc.model.quantisers import STEP
@@ -40,7 +40,7 @@ def _stem(stem: blocks.Stem, stream: Integer) -> layers.MultiBitConv:
         gain * scale / STEP,
         (bias - gain * scale * offset) / STEP,
         weight_bits=bits,
-        takes=layers.PIXEL,
+        takes=PIXEL,
         gives=stream,
         stride=stem.conv.stride[0],
         padding=stem.padding,
@@ -89,7 +89,7 @@ def _head(head: nn.Module, plan: Output, stream: Integer) -> nn.Module:
         head.bias * UNIT,
         weight_bits=bits,
         takes=stream,
-        gives=layers.OUTPUT,
+        gives=OUTPUT,
         padding=plan.kernel // 2,
     )
     rows, columns = plan.tap.size
@@ -106,13 +106,12 @@ def freeze(trained: Detector) -> IntegerDetector:
         )
     plan, stream = trained.plan, Integer(recipe.network.stream_bits, recipe.network.signed)
     frozen = [_block(block, stream, recipe.method.activation_bits) for block in trained.blocks]
-    trunk = [n for n in range(len(frozen)) if n not in plan.regional]
     heads = {
-        trunk.index(output.tap.depth - 1) + 1: _head(head, output, stream)
+        plan.trunk.index(output.tap.depth - 1) + 1: _head(head, output, stream)
         for head, output in zip(trained.heads, plan.outputs, strict=True)
     }
     roi_head = None
     if trained.last and plan.last:
         roi_head = Chain([frozen[n] for n in plan.regional], _head(trained.last, plan.last, stream))
     stem = _stem(trained.stem, stream)
-    return IntegerDetector(stem, [frozen[n] for n in trunk], heads, plan.spec, roi_head)
+    return IntegerDetector(stem, [frozen[n] for n in plan.trunk], heads, plan.spec, roi_head)

@@ -10,6 +10,7 @@ from torch import nn
 from irdc.hw.driver.errors import IrdcError
 from irdc.model import quantisers
 from irdc.model.estimators import ESTIMATORS
+from irdc.model.integer.types import RESIDUAL
 from irdc.model.quantisers import FixedPoint, WeightSign
 from irdc.model.schema import Recipe
 
@@ -24,7 +25,6 @@ MULTI_BIT: dict[str, Callable[[int], nn.Module]] = {
     "dorefa": quantisers.DoReFa,
     "ternary": lambda _: quantisers.Ternary(),
 }
-RESIDUAL_BITS = 8
 
 
 def _run_file(path: str) -> dict:
@@ -78,7 +78,7 @@ class Quantisers:
     def residual(self) -> nn.Module:
         if self.method.is_float:
             return nn.Identity()
-        return quantisers.activation(FixedPoint(RESIDUAL_BITS, signed=True))
+        return quantisers.activation(FixedPoint(*RESIDUAL))
 
     def stream(self) -> nn.Module:
         if self.method.is_float:

@@ -67,7 +67,7 @@ class QuantisedDetector(Detector):
         self.plan = plan = plan_of(recipe, classes)
         self.spec = plan.spec
         self.widths = [tap.channels for tap in plan.stages]
-        self.head_stages = [plan.stages.index(output.tap) for output in plan.outputs]
+        self.head_stages = plan.head_stages
 
         quantisers = Quantisers(recipe)
         self.stem = Stem(plan.stem, quantisers)
@@ -85,7 +85,7 @@ class QuantisedDetector(Detector):
                 self.initialise(head)
 
     def features(self, pixels: Tensor) -> list[Tensor]:
-        depths = [n + 1 for n in range(len(self.blocks)) if n not in self.plan.regional]
+        depths = [n + 1 for n in self.plan.trunk]
         maps = through((self.blocks[depth - 1] for depth in depths), self.stem(pixels))
         ends = [tap.depth for tap in self.plan.stages]
         return [x for depth, x in zip([0, *depths], maps, strict=True) if depth in ends]

@@ -7,9 +7,9 @@ from torch import Tensor, nn
 
 from irdc.hw.driver.spec import BOX_CHANNELS, Head, Spec
 from irdc.model.integer.gate import DynamicScale
-from irdc.model.integer.layers import OUTPUT, PIXEL, Block, MultiBitConv, Sign
+from irdc.model.integer.layers import Block, MultiBitConv, Sign
 from irdc.model.integer.network import IntegerDetector
-from irdc.model.integer.types import Integer
+from irdc.model.integer.types import OUTPUT, PIXEL, Integer
 from irdc.model.plan import Conv
 
 STEM = 4

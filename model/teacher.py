@@ -46,7 +46,7 @@ class FloatDetector(Detector):
             for head in plan.spec.heads
         )
         self.spec = replace(plan.spec, heads=tuple(heads))  # A ResNet rounds every size up.
-        self.head_stages = [plan.stages.index(output.tap) for output in plan.outputs]
+        self.head_stages = plan.head_stages
         self.heads = nn.ModuleList()
         for stage in self.head_stages:
             width = self.widths[stage]

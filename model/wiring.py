@@ -1,12 +1,14 @@
 """What the trained network and its integer twin do alike."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from irdc.model.plan import Pool
+from irdc.model.plan import Conv, Pool
+
+Step = Callable[[Tensor], Tensor]
 
 
 def abs_max_pool(x: Tensor, size: int) -> Tensor:
@@ -14,6 +16,19 @@ def abs_max_pool(x: Tensor, size: int) -> Tensor:
     highest = functional.max_pool2d(x, size, ceil_mode=True)
     deepest = functional.max_pool2d(-x, size, ceil_mode=True)
     return torch.where(highest >= deepest, highest, -deepest)
+
+
+def join(plan: Conv, shortcut: Tensor, residual: Tensor, clip: Step, repeat: Step) -> Tensor:
+    """A block's output. `repeat` repeats or drops the shortcut's channels to fit."""
+    if not plan.span:
+        return clip(residual)
+    if plan.joined:
+        return torch.cat([clip(residual), abs_max_pool(shortcut, plan.pooled)], 1)
+    if plan.pooled > 1:
+        shortcut = functional.max_pool2d(shortcut, plan.pooled, ceil_mode=True)
+    if plan.shortcut_channels != plan.outputs:
+        shortcut = repeat(shortcut)
+    return clip(shortcut + residual)
 
 
 def max_pool(pool: Pool) -> nn.MaxPool2d:

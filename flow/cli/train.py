@@ -21,6 +21,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from irdc.hw.driver.spec import CLASSIFIER
     from irdc.model import catalog, runs
     from irdc.model.recipe import load_recipe
 
@@ -35,5 +36,5 @@ def run(args: Namespace) -> None:
 
     best = train(recipe, folder)
     if best >= 0:  # Under torchrun, only the leading process validates.
-        figure = "top-1 accuracy" if recipe.network.head == "classifier" else "mAP"
+        figure = "top-1 accuracy" if recipe.network.head == CLASSIFIER else "mAP"
         print(f"Best validation {figure} {best:.3f}. The model is {folder}")

@@ -28,9 +28,10 @@ def run(args: argparse.Namespace) -> int:
     from irdc.hw.driver.errors import IrdcError
     from irdc.hw.driver.letterbox import read_image
     from irdc.hw.driver.live.sources import expand
+    from irdc.hw.driver.spec import CLASSIFIER
     from irdc.model.data import open_dataset
 
-    crops = Bundle.open(args.bundle).spec.kind == "classifier"
+    crops = Bundle.open(args.bundle).spec.kind == CLASSIFIER
     unreadable: list[IrdcError] = []
     names = args.pictures or ([] if args.data else ["samples"])
     paths = expand((path for name in names for path in or_samples(name)), unreadable.append)

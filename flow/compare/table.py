@@ -11,6 +11,7 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from irdc.flow.compare.trials import Trial
+from irdc.hw.driver.spec import CLASSIFIER
 from irdc.model.atomic import write_atomically
 
 # The heading, factor and format of each figure that the table shows. The CSV has them all.
@@ -39,7 +40,7 @@ def rows(results: Sequence[Result]) -> dict[str, dict[str, list[float]]]:
 
 
 def _heading(results: Sequence[Result], key: str) -> str:
-    classifiers = all(result.trial.recipe.network.head == "classifier" for result in results)
+    classifiers = all(result.trial.recipe.network.head == CLASSIFIER for result in results)
     return "Top-1" if key == "map" and classifiers else COLUMNS[key][0]
 
 

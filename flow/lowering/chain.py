@@ -1,7 +1,7 @@
 """Hardware layers under construction, and the arithmetic that no layer has done yet."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -55,6 +55,13 @@ class Chain:
         layer = kind(shape=self.shape, in_type=self.kind, **wiring, **fields)  # type: ignore[arg-type]
         self.layers.append(layer)
         self.stream, self.shape, self.kind = output, layer.out_shape, layer.out_type
+
+    def pad(self, pads: Sequence[int]) -> None:
+        """Top, left, bottom and right, for the next window to add."""
+        self.pads = tuple(np.add(self.pads, pads).tolist())
+
+    def require_linear(self) -> None:
+        require(not self.rectified, "a ReLU must go straight into a quantiser")
 
     def per_channel(self, values: np.ndarray) -> np.ndarray:
         return np.broadcast_to(values, self.shape[2])

@@ -14,8 +14,9 @@ from irdc.flow.lowering.dsf import match_dsf, starts_dsf
 from irdc.flow.lowering.pools import match_abs_max
 from irdc.flow.lowering.runs import lower_chain
 from irdc.flow.lowering.source import Source
-from irdc.flow.network import PIXEL, Network
+from irdc.flow.network import Network
 from irdc.flow.nodes import MULTI_BIT, UnsupportedError, attributes
+from irdc.model.integer.types import PIXEL
 
 
 def _chain_from(source: Source, node: onnx.NodeProto) -> list[onnx.NodeProto]:
@@ -112,29 +113,33 @@ def lower(model: onnx.ModelProto) -> Network:
     source = Source(model)
     _, _, rows, columns = source.shapes[source.input]
     picture = Value(source.input, (rows, columns, 3), PIXEL, source.pixel_scale)
-    values, layers, done = {source.input: picture}, [], set()
+    values = {source.input: picture}
+    layers: list[Layer] = []
+
+    def end_with(layer: Layer, tensor: str, scale: float) -> None:
+        layers.append(replace(layer, tensor=tensor, scale=scale))
+        values[tensor] = Value(layer.outputs[0], layer.out_shape, layer.out_type, scale)
 
     makers, members = _compounds(source)
-    done |= members.keys() - makers.keys()
+    done = members.keys() - makers.keys()
     for node in source.nodes:
         result, operands = node.output[0], source.live_inputs(node)
         if result in done:
             continue
-        if result not in makers and any(name not in values for name in operands):
+        if result in makers:
+            given = values[members[result]]
+            end_with(makers[result](given), result, given.scale)
+        elif any(name not in values for name in operands):
             raise UnsupportedError(node, "it reads the inside of a gate or of an Abs-MaxPool")
-        if result not in makers and len(operands) == 1:
+        elif len(operands) == 1:
             nodes = _chain_from(source, node)
             made, values[nodes[-1].output[0]] = lower_chain(source, nodes, values[operands[0]])
             layers += made
             done |= {member.output[0] for member in nodes}
-            continue
-        names = [members[result]] if result in makers else operands
-        given = [values[name] for name in names]
-        *before, last = (
-            [makers[result](given[0])] if result in makers else _meet(source, node, given)
-        )
-        layers += [*before, replace(last, tensor=result, scale=given[0].scale)]
-        values[result] = Value(last.outputs[0], last.out_shape, last.out_type, given[0].scale)
+        else:
+            *before, last = _meet(source, node, [values[name] for name in operands])
+            layers += before
+            end_with(last, result, values[operands[0]].scale)
 
     if not layers:
         raise UnsupportedError(source.nodes[0], "the network computes nothing")

@@ -39,7 +39,7 @@ def max_pool(chain: Chain, node: onnx.NodeProto, constants: Constants) -> None:
 
 
 def _add_up(chain: Chain, size: tuple[int, int], average: bool) -> None:
-    require(not chain.rectified, "a ReLU must go straight into a quantiser")
+    chain.require_linear()
     chain.append(Pool, size=size, ceil=False, rule=SUM)
     terms = size[0] * size[1]
     if average:

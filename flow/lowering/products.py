@@ -14,11 +14,11 @@ from irdc.model.integer.types import Integer
 def pad(chain: Chain, node: onnx.NodeProto, constants: Constants) -> None:
     # FINN recodes -1 as 0 on the stream but not here, and `support` has checked the value.
     _, _, top, left, _, _, bottom, right = constants[node.input[1]].tolist()
-    chain.pads = tuple(np.add(chain.pads, (top, left, bottom, right)).tolist())
+    chain.pad((top, left, bottom, right))
 
 
 def fm_padding(chain: Chain, node: onnx.NodeProto, constants: Constants) -> None:
-    chain.pads = tuple(np.add(chain.pads, attributes(node)["Padding"]).tolist())
+    chain.pad(attributes(node)["Padding"])
 
 
 def slide(
@@ -113,7 +113,7 @@ def depthwise(chain: Chain, node: onnx.NodeProto, constants: Constants) -> None:
     require(np.abs(weights).max() < 128, "its weights must lie between -127 and 127")
     require(chain.kind.bits <= matrix_dsp.MAX_IN_BITS, "its input needs a quantiser")
     gain, bias = (2, -1) if chain.signs else (chain.scale(), 0)
-    chain.pads = tuple(np.add(chain.pads, options.get("pads", NO_PADS)).tolist())
+    chain.pad(options.get("pads", NO_PADS))
     slide(
         chain, weights.shape[2:], options.get("strides", (1, 1)), options.get("dilations", (1, 1))
     )

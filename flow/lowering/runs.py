@@ -43,7 +43,7 @@ def _through_finn(
     source: Source, nodes: list[onnx.NodeProto], chain: Chain
 ) -> tuple[list[onnx.NodeProto], Constants]:
     """FINN also takes over the gain and bias that are still to be applied."""
-    require(not chain.rectified, "a ReLU must go straight into a quantiser")
+    chain.require_linear()
     pending = None if chain.signs else (chain.gain, chain.bias)
     try:
         graph = finn_steps.lower_chain(finn_steps.extract(source, nodes, chain.kind, pending)).graph

@@ -21,7 +21,7 @@ def _operand(chain: Chain, node: onnx.NodeProto, constants: Constants) -> np.nda
         values.shape[-1] if chain.shape[:2] == (1, 1) else 0,
     )
     require(values.size == 1 or per_channel, "constants must be one value, or one a channel")
-    require(not chain.rectified, "a ReLU must go straight into a quantiser")
+    chain.require_linear()
     return values.astype(np.float64).ravel()
 
 

@@ -14,11 +14,9 @@ from irdc.model.integer.arithmetic import (
     reach_of,
 )
 from irdc.model.integer.gate import DynamicScale
-from irdc.model.integer.types import Integer
+from irdc.model.integer.types import RESIDUAL, Integer
 from irdc.model.plan import Conv
-from irdc.model.wiring import abs_max_pool
-
-PIXEL, RESIDUAL, OUTPUT = Integer(8, False), Integer(8, True), Integer(16, True)
+from irdc.model.wiring import join
 
 
 class MultiBitConv(nn.Module):
@@ -124,12 +122,8 @@ class Block(nn.Module):
         if self.signs and plan.padding:
             active = functional.pad(active, [plan.padding] * 4, value=-1.0)
         residual = self.dsf(self.requantise(self.conv(active)))
-        if not plan.span:
-            return self.clip(residual)
-        if plan.joined:
-            return torch.cat([self.clip(residual), abs_max_pool(shortcut, plan.pooled)], 1)
-        if plan.pooled > 1:
-            shortcut = functional.max_pool2d(shortcut, plan.pooled, ceil_mode=True)
-        if plan.shortcut_channels != plan.outputs:
-            shortcut = shortcut.index_select(1, self.sources)
-        return self.clip(shortcut + residual)
+        return join(plan, shortcut, residual, self.clip, self._repeat)
+
+    def _repeat(self, shortcut: Tensor) -> Tensor:
+        """Exports as one Gather, which the compiler lowers."""
+        return shortcut.index_select(1, self.sources)

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from irdc.hw.driver.spec import Spec
 from irdc.model.integer.arithmetic import quantiser
-from irdc.model.integer.layers import PIXEL
+from irdc.model.integer.types import PIXEL
 from irdc.model.wiring import through
 
 

@@ -20,3 +20,6 @@ class Integer(NamedTuple):
     @property
     def high(self) -> int:
         return self.low + 2**self.bits - 1
+
+
+PIXEL, RESIDUAL, OUTPUT = Integer(8, False), Integer(8, True), Integer(16, True)

@@ -43,6 +43,16 @@ class Plan:
     regional: range = range(0)
     last: Output | None = None
 
+    @property
+    def trunk(self) -> list[int]:
+        """The indices of the layers that run once a picture."""
+        return [n for n in range(len(self.layers)) if n not in self.regional]
+
+    @property
+    def head_stages(self) -> list[int]:
+        """The index of the stage that each output reads."""
+        return [self.stages.index(output.tap) for output in self.outputs]
+
 
 def _anchor_free(net: Layers, classes: int) -> list[Output]:
     stages, heads = {tap.stride: tap for tap in net.stages}, net.shape.heads

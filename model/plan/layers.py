@@ -30,7 +30,6 @@ class Pool:
     kernel: int = 2
     stride: int = 2
     padding: int = 0
-    span = 0
 
 
 class Tap(NamedTuple):
