@@ -19,7 +19,7 @@ def shared_data():
 @pytest.fixture
 def saved(tmp_path):
     """Export a frozen detector, or any Brevitas network of a given size, and return the file."""
-    from irdc.flow.export import export, export_module
+    from irdc.flow.frontend.export import export, export_module
 
     def save(network, size=None, outputs=1, channels=3):
         model = export_module(network.eval(), *size, outputs, channels) if size else export(network)
@@ -35,8 +35,8 @@ def untrained():
     """Makes a recipe's network, with random weights and batch norms that have seen pictures."""
     import torch
 
-    from irdc.model.blocks import Head
     from irdc.model.checkpoint import untrained_detector
+    from irdc.model.networks.blocks import Head
 
     @torch.no_grad()
     def make(recipe, overrides=(), classes=("a", "b")):

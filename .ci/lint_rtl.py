@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from irdc.flow import rtl
+from irdc.flow.hardware import rtl
 from irdc.sim import verilator
 
 # An output that is left open, as in `.last_o()`, is on purpose.

@@ -13,13 +13,14 @@ from finn_baseline import finn_design
 from networks import BOARDS, model_file
 from qonnx.core.modelwrapper import ModelWrapper
 
-from irdc.flow import bundle, qonnx_file
+from irdc.flow import bundle
 from irdc.flow.boards import load_board
-from irdc.flow.compiler import FINN_GRAPH
-from irdc.flow.cpu import CpuNetwork
+from irdc.flow.bundle.steps import FINN_GRAPH
+from irdc.flow.dataflow.units.matrix import Matrix
+from irdc.flow.frontend import qonnx_file
+from irdc.flow.frontend.cpu import CpuNetwork
 from irdc.flow.graph import from_graph
-from irdc.flow.layers.matrix import Matrix
-from irdc.flow.resources import NAMES
+from irdc.flow.hardware.resources import NAMES
 from irdc.hw.driver.accelerator import Accelerator
 from irdc.hw.driver.bundle import Bundle
 from irdc.hw.driver.decode import KEEP_ALL

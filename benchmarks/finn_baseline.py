@@ -14,11 +14,11 @@ from qonnx.custom_op.registry import getCustomOp
 from qonnx.transformation.general import GiveUniqueNodeNames
 
 from irdc.flow.boards import Board
-from irdc.flow.fitting import USABLE
+from irdc.flow.dataflow.fitting import USABLE
+from irdc.flow.dataflow.pipeline import Pipeline
+from irdc.flow.dataflow.units import XnorMatrix
+from irdc.flow.dataflow.units.matrix import Matrix
 from irdc.flow.graph import datatype
-from irdc.flow.layers import XnorMatrix
-from irdc.flow.layers.matrix import Matrix
-from irdc.flow.network import Network
 
 
 def _graph(layer: Matrix, part: str) -> ModelWrapper:
@@ -59,7 +59,7 @@ def _graph(layer: Matrix, part: str) -> ModelWrapper:
     return model.transform(SpecializeLayers(part)).transform(GiveUniqueNodeNames())
 
 
-def finn_design(network: Network, board: Board, target: int) -> dict[str, float]:
+def finn_design(network: Pipeline, board: Board, target: int) -> dict[str, float]:
     """The fastest of FINN's foldings, from `target` cycles up, whose LUTs and DSP slices fit."""
     graphs = [_graph(layer, board.part) for layer in network.layers if isinstance(layer, Matrix)]
     pixels = network.streams[network.source].beats  # Its window too takes a pixel a cycle.

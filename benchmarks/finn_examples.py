@@ -8,7 +8,7 @@ import torch
 from brevitas_examples.bnn_pynq.models import model_with_cfg
 
 from irdc.flow import bundle
-from irdc.flow.export import export_module
+from irdc.flow.frontend.export import export_module
 from irdc.flow.verify import verify
 
 FRAMES = 12

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from irdc.flow import rtl, synthesis
-from irdc.flow.layers import XnorMatrix
-from irdc.flow.layers.arithmetic import BIT
+from irdc.flow.dataflow.units import XnorMatrix
+from irdc.flow.dataflow.units.arithmetic import BIT
+from irdc.flow.hardware import rtl, synthesis
 from irdc.model.integer.types import Integer
 
 BASELINE = Path(__file__).with_name("behavioural_popcount.sv")

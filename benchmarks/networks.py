@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from irdc.flow import models
-from irdc.flow.export import export
-from irdc.model.random_network import random_detector
+from irdc.flow.frontend.export import export
+from irdc.model.integer.random_network import random_detector
 
 SHAPES = {
     "small": {

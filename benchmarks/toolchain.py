@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 from networks import BOARDS, model_file
 
-from irdc.flow import qonnx_file
-from irdc.flow.cpu import CpuNetwork
-from irdc.flow.stages import QonnxStage
+from irdc.flow.frontend import qonnx_file
+from irdc.flow.frontend.cpu import CpuNetwork
+from irdc.flow.verify.stages import QonnxStage
 
 IRDC = Path(sys.executable).with_name("irdc")
 SAMPLES = 4

@@ -15,16 +15,16 @@ from brevitas.nn import QuantConv2d, QuantIdentity
 from torch import Tensor, nn
 from torch.nn import functional
 
-from irdc.model.blocks import DynamicScale
-from irdc.model.machine import Machine
-from irdc.model.network import QuantisedDetector
-from irdc.model.objective import Objective
-from irdc.model.optimiser import Optimiser
+from irdc.model.networks.blocks import DynamicScale
+from irdc.model.networks.model import QuantisedModel
 from irdc.model.quantisers import STEP
 from irdc.model.recipe import load_recipe
-from irdc.model.tasks.anchor_free import label_losses
-from irdc.model.tasks.base import Truth
-from irdc.model.tasks.boxes import predictions
+from irdc.model.train.machine import Machine
+from irdc.model.train.objective import Objective
+from irdc.model.train.optimiser import Optimiser
+from irdc.model.train.tasks.anchor_free import label_losses
+from irdc.model.train.tasks.base import Truth
+from irdc.model.train.tasks.boxes import predictions
 
 CLASSES = [str(n) for n in range(20)]
 SIX_BITS = quant.Int8WeightPerChannelFloat.let(bit_width=6)
@@ -59,7 +59,7 @@ class PlainBlock(nn.Module):
 
 
 def plain_step(pixels: Tensor, truth: Truth) -> Callable[[], None]:
-    network = QuantisedDetector(load_recipe("irdc-voc"), CLASSES)  # Only its wiring is kept.
+    network = QuantisedModel(load_recipe("irdc-voc"), CLASSES)  # Only its wiring is kept.
     width = network.recipe.network.stem
     stem = QuantConv2d(3, width, 4, 4, bias=False, weight_quant=SIX_BITS)
     network.add_module("stem", nn.Sequential(stem, nn.BatchNorm2d(width), fixed_point(6, False)))
@@ -83,7 +83,7 @@ def plain_step(pixels: Tensor, truth: Truth) -> Callable[[], None]:
 
 
 def irdc_step(
-    pixels: Tensor, truth: Truth, network: QuantisedDetector, machine: Machine
+    pixels: Tensor, truth: Truth, network: QuantisedModel, machine: Machine
 ) -> Callable[[], None]:
     objective = Objective(network, None, machine)
     learner = objective.learner
@@ -113,7 +113,7 @@ def main() -> None:
     truth = Truth(*(field.to(machine.device) for field in fields))
     steps = {
         "plain Brevitas": plain_step(pixels, truth),
-        "irdc": irdc_step(pixels, truth, QuantisedDetector(recipe, CLASSES), machine),
+        "irdc": irdc_step(pixels, truth, QuantisedModel(recipe, CLASSES), machine),
     }
     seconds: dict[str, list[float]] = {name: [] for name in steps}
     for _ in range(1 + args.rounds):

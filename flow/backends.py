@@ -11,13 +11,14 @@ SIMULATED_BOARD = "pynq-z2"  # what a model is compiled for when `sim` is given 
 
 def _on_cpu(model: str | Path) -> Engine:
     """The integer network, or if there is none, the float one."""
-    from irdc.flow import cpu, models, qonnx_file
+    from irdc.flow import models
+    from irdc.flow.frontend import cpu, qonnx_file
 
     try:
         graph = qonnx_file.load(models.resolve(model))
     except FloatNetworkError:
         from irdc.model.checkpoint import load_detector
-        from irdc.model.engine import TorchEngine
+        from irdc.model.networks.engine import TorchEngine
 
         return TorchEngine(load_detector(model))
     return HostEngine(cpu.CpuNetwork(graph), qonnx_file.roi_head_of(graph))

@@ -7,10 +7,12 @@ import onnx
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from irdc.flow import fitting, models, qonnx_file, report
+from irdc.flow import models
 from irdc.flow.boards import Board, board_names, load_board
-from irdc.flow.lowering.cut import lower
-from irdc.flow.resources import NAMES
+from irdc.flow.dataflow import fitting, report
+from irdc.flow.frontend import qonnx_file
+from irdc.flow.frontend.lowering.cut import lower
+from irdc.flow.hardware.resources import NAMES
 from irdc.model import catalog
 
 
@@ -18,9 +20,9 @@ def open_model(name: str, classes: int, overrides: Sequence[str] = ()) -> onnx.M
     """`classes` and `overrides` apply to a recipe. With overrides, a name means the recipe."""
     if overrides or catalog.is_recipe(name):
         # These import PyTorch, which a model that is already exported does not need.
-        from irdc.flow.export import export
+        from irdc.flow.frontend.export import export
         from irdc.model.checkpoint import open_network
-        from irdc.model.freeze import freeze
+        from irdc.model.integer.freeze import freeze
 
         return export(freeze(open_network(name, classes, overrides)))
     return qonnx_file.load(models.resolve(name))

@@ -11,7 +11,7 @@ from irdc.model import catalog
 from irdc.model.atomic import write_atomically
 
 if TYPE_CHECKING:
-    from irdc.model.integer.network import IntegerDetector
+    from irdc.model.integer.network import IntegerModel
 
 EXPORTED = "model.onnx"
 
@@ -27,17 +27,17 @@ def code() -> list[Path]:
     return [path for path in files if path.suffix != ".pyc" and path.is_file()]
 
 
-def frozen(model: str | Path) -> "IntegerDetector":
+def frozen(model: str | Path) -> "IntegerModel":
     """The frozen Brevitas network of a shipped name, a run's folder or a checkpoint."""
     # PyTorch is imported only here: a model that is already exported does not need it.
     from irdc.model.checkpoint import load_detector
-    from irdc.model.freeze import freeze
+    from irdc.model.integer.freeze import freeze
 
     return freeze(load_detector(str(model)))
 
 
 def _export(checkpoint: Path, folder: Path) -> None:
-    from irdc.flow.export import export
+    from irdc.flow.frontend.export import export
 
     (folder / EXPORTED).write_bytes(export(frozen(checkpoint)).SerializeToString())
 

@@ -13,18 +13,18 @@ from torch import Tensor
 
 from irdc.hw.driver.errors import IrdcError
 from irdc.model.atomic import write_atomically
-from irdc.model.blocks import Block
 from irdc.model.catalog import BEST, checkpoint_of, is_recipe
-from irdc.model.network import Detector, QuantisedDetector
+from irdc.model.networks.blocks import Block
+from irdc.model.networks.model import DetectionModel, QuantisedModel
 from irdc.model.quantisers import WeightSign
 from irdc.model.recipe import load_recipe
-from irdc.model.schema import Recipe
+from irdc.model.recipe.schema import Recipe
 
 FORMAT = 1
 
 
 def write(
-    path: Path, network: Detector, groups: Mapping[str, Mapping[str, Tensor]], **notes: Any
+    path: Path, network: DetectionModel, groups: Mapping[str, Mapping[str, Tensor]], **notes: Any
 ) -> None:
     """Store groups of tensors, with the network's recipe and classes and any other notes."""
     recipe = network.recipe.model_dump()
@@ -53,23 +53,25 @@ def read(path: Path) -> tuple[dict[str, Any], dict[str, dict[str, Tensor]]]:
     return header, groups
 
 
-def build_detector(recipe: Recipe, classes: Sequence[str], pretrained: bool = False) -> Detector:
+def build_detector(
+    recipe: Recipe, classes: Sequence[str], pretrained: bool = False
+) -> DetectionModel:
     if not recipe.network.backbone:
-        return QuantisedDetector(recipe, classes)
-    from irdc.model.teacher import FloatDetector  # timm takes seconds to import.
+        return QuantisedModel(recipe, classes)
+    from irdc.model.networks.teacher import FloatModel  # timm takes seconds to import.
 
-    return FloatDetector(recipe, classes, pretrained)
+    return FloatModel(recipe, classes, pretrained)
 
 
 def untrained_detector(
     recipe: str | Path, classes: Sequence[str], overrides: Iterable[str] = ()
-) -> Detector:
+) -> DetectionModel:
     """A recipe's network in eval mode, with weights from torch's global generator."""
     return build_detector(load_recipe(recipe, overrides), classes).eval()
 
 
 @torch.no_grad()
-def _self_contained(network: Detector) -> Detector:
+def _self_contained(network: DetectionModel) -> DetectionModel:
     """The same function without the method's file, which a checkpoint must never have to run.
 
     XNOR-Net's quantiser leaves weights of ±α as they are.
@@ -90,7 +92,7 @@ def _self_contained(network: Detector) -> Detector:
     return plain
 
 
-def save_detector(network: Detector, path: Path, half: bool = False) -> None:
+def save_detector(network: DetectionModel, path: Path, half: bool = False) -> None:
     """Store the network alone. `half` stores its convolutions' weights in 16 bits."""
     if network.recipe.method.file:
         network = _self_contained(network)
@@ -99,7 +101,7 @@ def save_detector(network: Detector, path: Path, half: bool = False) -> None:
     write(path, network, {"network": weights})
 
 
-def load_detector(model: str | Path) -> Detector:
+def load_detector(model: str | Path) -> DetectionModel:
     """A shipped model, a run's best network or a checkpoint's, in eval mode."""
     path = checkpoint_of(model)
     header, groups = read(path)
@@ -119,7 +121,7 @@ def load_detector(model: str | Path) -> Detector:
     return network.eval()
 
 
-def open_network(name: str, classes: int, overrides: Sequence[str] = ()) -> Detector:
+def open_network(name: str, classes: int, overrides: Sequence[str] = ()) -> DetectionModel:
     """A model, or a recipe's untrained network. With overrides, a name means the recipe."""
     if overrides or is_recipe(name):
         return untrained_detector(name, list(map(str, range(classes))), overrides)

@@ -6,9 +6,9 @@ import torch
 from torch import nn
 
 from irdc.hw.driver.regions import POOLED
-from irdc.model.blocks import Block
-from irdc.model.network import Detector
-from irdc.model.schema import Method
+from irdc.model.networks.blocks import Block
+from irdc.model.networks.model import DetectionModel
+from irdc.model.recipe.schema import Method
 
 REAL_BITS = 32
 WORD_BITS = 64  # A processor does this many XNORs in one operation.
@@ -34,7 +34,7 @@ def _costs(method: Method) -> tuple[int, float]:
 
 
 @torch.no_grad()
-def summarise(network: Detector) -> Summary:
+def summarise(network: DetectionModel) -> Summary:
     macs: dict[nn.Module, int] = {}
 
     def count(conv: nn.Conv2d, _: object, output: torch.Tensor) -> None:

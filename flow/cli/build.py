@@ -49,8 +49,9 @@ def run(args: argparse.Namespace) -> None:
     if args.board.lower() == "all":
         return _survey(args)
 
-    from irdc.flow import bundle, vivado
-    from irdc.flow.summary import summarise
+    from irdc.flow import bundle
+    from irdc.flow.bundle import vivado
+    from irdc.flow.bundle.summary import summarise
 
     output = args.output or Path(
         "build", f"{Path(args.model).resolve().stem}-{Path(args.board).stem}"

@@ -22,8 +22,9 @@ def arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from irdc.hw.driver.spec import CLASSIFIER
-    from irdc.model import catalog, runs
+    from irdc.model import catalog
     from irdc.model.recipe import load_recipe
+    from irdc.model.train import runs
 
     name = catalog.short_name(args.recipe)
     folder = (runs.old_run if args.resume else runs.new_run)(name, args.out)

@@ -22,8 +22,8 @@ from irdc.model.checkpoint import load_detector
 from irdc.model.data import Dataset, open_dataset, training_sets
 from irdc.model.metrics import Detections, Report, assess
 from irdc.model.metrics.inference import LOWEST_SCORE, detect_all
-from irdc.model.plan import plan_of
-from irdc.model.schema import Recipe
+from irdc.model.networks.plan import plan_of
+from irdc.model.recipe.schema import Recipe
 from irdc.model.summary import summarise
 from irdc.model.train import teacher_recipe, train
 

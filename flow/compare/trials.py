@@ -9,7 +9,7 @@ from typing import NamedTuple
 from irdc.hw.driver.errors import IrdcError
 from irdc.model import catalog
 from irdc.model.recipe import load_recipe
-from irdc.model.schema import Recipe
+from irdc.model.recipe.schema import Recipe
 
 MAX_TRIALS = 10_000
 

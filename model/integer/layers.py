@@ -15,8 +15,8 @@ from irdc.model.integer.arithmetic import (
 )
 from irdc.model.integer.gate import DynamicScale
 from irdc.model.integer.types import RESIDUAL, Integer
-from irdc.model.plan import Conv
-from irdc.model.wiring import join
+from irdc.model.networks.plan import Conv
+from irdc.model.networks.wiring import join
 
 
 class MultiBitConv(nn.Module):

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from irdc.hw.driver.spec import Spec
 from irdc.model.integer.arithmetic import quantiser
 from irdc.model.integer.types import PIXEL
-from irdc.model.wiring import through
+from irdc.model.networks.wiring import through
 
 
 class Chain(nn.Module):
@@ -22,7 +22,7 @@ class Chain(nn.Module):
         return self.head(last)
 
 
-class IntegerDetector(nn.Module):
+class IntegerModel(nn.Module):
     """Pixels from 0 to 255 in NCHW to one tensor a head, in the units that the driver decodes.
 
     `heads` maps the number of blocks before a head to the head. `roi_head` is for the host to run.

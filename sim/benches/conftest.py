@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from irdc.flow import rtl
+from irdc.flow.hardware import rtl
 from irdc.sim import verilator
 
 FRAMES = 6

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from irdc.flow.layers import Add
+from irdc.flow.dataflow.units import Add
 from irdc.model.integer.types import Integer
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from irdc.flow.layers import Dsf
-from irdc.flow.layers.dsf import BYTE
+from irdc.flow.dataflow.units import Dsf
+from irdc.flow.dataflow.units.dsf import BYTE
 
 
 def narrow(values, shift):

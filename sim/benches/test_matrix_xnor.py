@@ -1,7 +1,7 @@
 import pytest
 
-from irdc.flow.layers import XnorMatrix
-from irdc.flow.layers.arithmetic import BIT
+from irdc.flow.dataflow.units import XnorMatrix
+from irdc.flow.dataflow.units.arithmetic import BIT
 from irdc.model.integer.types import Integer
 
 

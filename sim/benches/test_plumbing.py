@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from irdc.flow.layers import Buffer, Fork, Resize
+from irdc.flow.dataflow.units import Buffer, Fork, Resize
 from irdc.model.integer.types import Integer
 
 STREAM = {"shape": (3, 4, 12), "in_type": Integer(5, True)}

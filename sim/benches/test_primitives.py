@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from irdc.flow import rtl, synthesis
-from irdc.flow.layers import Depthwise, DspMatrix, Requant, XnorMatrix
-from irdc.flow.layers.arithmetic import BIT
+from irdc.flow.dataflow.units import Depthwise, DspMatrix, Requant, XnorMatrix
+from irdc.flow.dataflow.units.arithmetic import BIT
+from irdc.flow.hardware import rtl, synthesis
 from irdc.model.integer.types import Integer
 from irdc.sim import verilator
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from irdc.flow.layers import Requant
+from irdc.flow.dataflow.units import Requant
 from irdc.model.integer.types import Integer
 
 

@@ -4,8 +4,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from irdc.flow.layers import Window
-from irdc.flow.layers.arithmetic import BIT
+from irdc.flow.dataflow.units import Window
+from irdc.flow.dataflow.units.arithmetic import BIT
 from irdc.model.integer.types import Integer
 
 SAME = {"kernel": (3, 3), "pads": (1, 1, 1, 1)}

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from irdc.flow.cli import main
+from irdc.model.data.scenes import write_scenes
 from irdc.model.recipe import load_recipe
-from irdc.model.scenes import write_scenes
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 BRIEF = "--set=epochs=1", "--set=validations=1", "--set=compile=false"

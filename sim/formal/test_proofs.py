@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from irdc.flow.rtl import write_sources
-from irdc.flow.synthesis import yosys
+from irdc.flow.hardware.rtl import write_sources
+from irdc.flow.hardware.synthesis import yosys
 from irdc.sim.board.device import BENCH
 
 TOOLS = Path(sys.executable).parent

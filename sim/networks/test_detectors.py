@@ -8,7 +8,7 @@ from brevitas.quant import Uint8ActPerTensorFloat
 from irdc.flow import bundle
 from irdc.flow.cli import main
 from irdc.flow.verify import MismatchError, verify
-from irdc.model.random_network import random_detector
+from irdc.model.integer.random_network import random_detector
 
 SMALL = {"size": (36, 40), "stem": 8, "blocks": [(8, 1), (12, 2)], "heads": [1, 2], "gated": [2]}
 ODD = {

@@ -7,7 +7,7 @@ import torch
 from irdc.flow import bundle
 from irdc.flow.backends import open_detector
 from irdc.flow.verify import verify
-from irdc.model.freeze import freeze
+from irdc.model.integer.freeze import freeze
 
 NARROW = ["network.scale=0.0625", "image_size=45x52", "network.proposals=8"]
 

@@ -12,7 +12,7 @@ from irdc.hw.driver.accelerator import Accelerator
 from irdc.hw.driver.bundle import Bundle
 from irdc.hw.driver.decode import KEEP_ALL
 from irdc.model.integer.arithmetic import quantiser
-from irdc.model.random_network import RandomLayers
+from irdc.model.integer.random_network import RandomLayers
 from irdc.sim.board import SimulatedBoard
 
 

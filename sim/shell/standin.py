@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from irdc.flow import shell
-from irdc.flow.rtl import write_sources
+from irdc.flow.hardware import shell
+from irdc.flow.hardware.rtl import write_sources
 from irdc.hw.driver.detector import Outputs
 from irdc.hw.driver.letterbox import Picture
 from irdc.hw.driver.spec import Spec

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from irdc.flow import shell, synthesis
+from irdc.flow.hardware import shell, synthesis
 from irdc.hw.driver import accelerator as driver
 from irdc.hw.driver.decode import KEEP_ALL
 from irdc.hw.driver.detector import Detector, HostEngine

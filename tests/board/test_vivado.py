@@ -10,9 +10,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from irdc.flow import vivado
 from irdc.flow.boards import board_names, load_board
-from irdc.flow.shell import PORTS
+from irdc.flow.bundle import vivado
+from irdc.flow.hardware.shell import PORTS
 from irdc.hw.driver.errors import IrdcError
 
 UTILIZATION = """\

@@ -1,7 +1,7 @@
 import pytest
 
-from irdc.flow.export import export
-from irdc.model.random_network import random_detector
+from irdc.flow.frontend.export import export
+from irdc.model.integer.random_network import random_detector
 
 
 @pytest.fixture(scope="session")

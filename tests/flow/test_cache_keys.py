@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from irdc.flow import bundle, compiler, export, models
+from irdc.flow import bundle, models
+from irdc.flow.bundle import steps as compiler
+from irdc.flow.frontend import export
 
 
 @pytest.mark.parametrize(

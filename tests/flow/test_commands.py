@@ -7,9 +7,11 @@ import pytest
 from qonnx.core.modelwrapper import ModelWrapper
 from qonnx.core.onnx_exec import execute_onnx
 
-from irdc.flow import bundle, qonnx_file, synthesis
+from irdc.flow import bundle
 from irdc.flow.cli import main
-from irdc.flow.cpu import CpuNetwork
+from irdc.flow.frontend import qonnx_file
+from irdc.flow.frontend.cpu import CpuNetwork
+from irdc.flow.hardware import synthesis
 
 
 def build(model, output, *options):

@@ -9,8 +9,8 @@ import pytest
 from irdc.flow.cli import main
 from irdc.flow.compare import running, table
 from irdc.flow.compare.trials import plan_trials
+from irdc.model.data.scenes import write_scenes
 from irdc.model.recipe import load_recipe
-from irdc.model.scenes import write_scenes
 
 TINY = "image_size=32", "network.widths=[8]", "network.depths=[1]", "network.heads=[4]"
 BRIEF = [f"--set={each}" for each in (*TINY, "network.stem=8", "epochs=1", "validations=1")]

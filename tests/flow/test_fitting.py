@@ -3,9 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from irdc.flow import fitting, models, qonnx_file, report
+from irdc.flow import models
 from irdc.flow.boards import board_names, load_board
-from irdc.flow.lowering.cut import lower
+from irdc.flow.dataflow import fitting, report
+from irdc.flow.frontend import qonnx_file
+from irdc.flow.frontend.lowering.cut import lower
 from irdc.hw.driver.errors import IrdcError
 
 Z2 = load_board("pynq-z2")

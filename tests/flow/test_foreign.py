@@ -13,10 +13,10 @@ from brevitas.quant import (
 from brevitas_examples.bnn_pynq.models import model_with_cfg
 from torch import nn
 
-from irdc.flow import qonnx_file
-from irdc.flow.cpu import CpuNetwork
-from irdc.flow.lowering.cut import lower
-from irdc.flow.lowering.source import Source
+from irdc.flow.frontend import qonnx_file
+from irdc.flow.frontend.cpu import CpuNetwork
+from irdc.flow.frontend.lowering.cut import lower
+from irdc.flow.frontend.lowering.source import Source
 from irdc.hw.driver.errors import IrdcError
 
 BINARY = {"weight_quant": SignedBinaryWeightPerTensorConst, "bias": False}

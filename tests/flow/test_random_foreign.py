@@ -9,9 +9,9 @@ from brevitas import nn as qnn
 from brevitas import quant
 from torch import nn
 
-from irdc.flow import qonnx_file
-from irdc.flow.cpu import CpuNetwork
-from irdc.flow.lowering.cut import lower
+from irdc.flow.frontend import qonnx_file
+from irdc.flow.frontend.cpu import CpuNetwork
+from irdc.flow.frontend.lowering.cut import lower
 
 # Every scale is a power of two, so that sums are exact and often land on ties.
 WEIGHTS = {

@@ -120,8 +120,8 @@ def test_a_detector_is_scored_in_the_pictures_pixels_by_class_name(pets):
 
 
 def test_eval_agrees_with_detect_then_score(score, tmp_path, capsys):
-    from irdc.flow.export import export
-    from irdc.model.random_network import random_detector
+    from irdc.flow.frontend.export import export
+    from irdc.model.integer.random_network import random_detector
 
     model, folder = tmp_path / "model.onnx", tmp_path / "noise"
     model.write_bytes(export(random_detector((32, 32), 8, [(8, 2)], [1])).SerializeToString())

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from irdc.model.augment import Picture, augment
-from irdc.model.schema import Augment
+from irdc.model.recipe.schema import Augment
+from irdc.model.train.augment import Picture, augment
 
 sides = st.integers(48, 160)
 

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import torch
 
-from irdc.model.blocks import BatchNorm, Block, DynamicScale
-from irdc.model.method import Quantisers
-from irdc.model.plan import Conv
-from irdc.model.schema import Recipe
-from irdc.model.wiring import abs_max_pool
+from irdc.model.networks.blocks import BatchNorm, Block, DynamicScale
+from irdc.model.networks.plan import Conv
+from irdc.model.networks.wiring import abs_max_pool
+from irdc.model.quantisers.method import Quantisers
+from irdc.model.recipe.schema import Recipe
 
 
 @pytest.mark.parametrize("spread", [1, 30])

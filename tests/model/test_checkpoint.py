@@ -3,7 +3,7 @@ import torch
 
 from irdc.hw.driver.errors import IrdcError
 from irdc.model import atomic, checkpoint
-from irdc.model.transfer import transfer
+from irdc.model.train.transfer import transfer
 
 
 def test_a_saved_network_gives_the_same_outputs(lively, tmp_path):

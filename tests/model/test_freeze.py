@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from irdc.model.freeze import freeze
+from irdc.model.integer.freeze import freeze
 from irdc.model.quantisers import STEP
 
 

@@ -7,11 +7,11 @@ from torchvision.ops import box_iou
 from irdc.hw.driver.decode import decode
 from irdc.hw.driver.letterbox import Placement
 from irdc.hw.driver.spec import Head, Spec
-from irdc.model import losses
-from irdc.model.tasks import anchor_free
-from irdc.model.tasks.assign import assign
-from irdc.model.tasks.base import Truth
-from irdc.model.tasks.boxes import predictions
+from irdc.model.train import losses
+from irdc.model.train.tasks import anchor_free
+from irdc.model.train.tasks.assign import assign
+from irdc.model.train.tasks.base import Truth
+from irdc.model.train.tasks.boxes import predictions
 
 
 def truth_of(*rows):

@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from irdc.model import schema
-from irdc.model.optimiser import Optimiser
+from irdc.model.recipe import schema
+from irdc.model.train.optimiser import Optimiser
 
 
 def test_muon_follows_torchs_on_the_flattened_filters():

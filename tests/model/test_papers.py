@@ -7,14 +7,14 @@ import pytest
 import torch
 from PIL import Image
 
-from irdc.flow import qonnx_file
 from irdc.flow.cli import main
+from irdc.flow.frontend import qonnx_file
 from irdc.model.checkpoint import load_detector
-from irdc.model.freeze import freeze
+from irdc.model.data.scenes import write_scenes
+from irdc.model.integer.freeze import freeze
+from irdc.model.networks.wiring import through
 from irdc.model.quantisers import STEP
 from irdc.model.recipe import load_recipe
-from irdc.model.scenes import write_scenes
-from irdc.model.wiring import through
 
 NARROW = ["network.scale=0.125", "image_size=48", "network.proposals=16"]
 BRIEF = [*NARROW, "epochs=1", "batch_size=8", "validations=1"]

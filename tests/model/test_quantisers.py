@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from irdc.model import quantisers
-from irdc.model.estimators import ESTIMATORS
 from irdc.model.quantisers import (
     FixedPoint,
     PerFilter,
@@ -15,6 +14,7 @@ from irdc.model.quantisers import (
     set_progress,
     standardise,
 )
+from irdc.model.quantisers.estimators import ESTIMATORS
 
 
 def value_and_gradient(quantiser, values):

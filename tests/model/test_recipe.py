@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from irdc.hw.driver.errors import IrdcError
 from irdc.model import catalog
-from irdc.model.plan import plan_of
+from irdc.model.networks.plan import plan_of
 from irdc.model.recipe import load_recipe
 
 

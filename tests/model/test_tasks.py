@@ -11,10 +11,10 @@ from torchvision.models.detection.image_list import ImageList
 
 from irdc.hw.driver import regions, scored
 from irdc.hw.driver.letterbox import Placement
-from irdc.model.plan import plan_of
+from irdc.model.networks.plan import plan_of
 from irdc.model.recipe import load_recipe
-from irdc.model.tasks import TASKS, faster_rcnn
-from irdc.model.tasks.base import Answer, Truth, in_rows
+from irdc.model.train.tasks import TASKS, faster_rcnn
+from irdc.model.train.tasks.base import Answer, Truth, in_rows
 
 TRUTH = Truth(
     torch.tensor([0, 0, 1]),

@@ -11,15 +11,15 @@ import torch
 from safetensors.torch import load_file
 
 from irdc.flow.cli import main
-from irdc.model import trainer
 from irdc.model.checkpoint import load_detector
-from irdc.model.tasks import anchor_free
+from irdc.model.train import trainer
+from irdc.model.train.tasks import anchor_free
 
 # Dies without any clean-up, just after the checkpoint of the fifth step.
 KILLED = """
 import os, signal, sys
 from irdc.flow.cli import main
-from irdc.model import trainer
+from irdc.model.train import trainer
 
 def save(self, save=trainer.Trainer._save):
     save(self)
@@ -35,7 +35,7 @@ main(sys.argv[1:])
 WATCHED = """
 import os, sys, torch
 from irdc.flow.cli import main
-from irdc.model.trainer import Trainer
+from irdc.model.train.trainer import Trainer
 
 def learn(self, pixels, truth, learn=Trainer._learn):
     loss = learn(self, pixels, truth)

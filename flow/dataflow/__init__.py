@@ -1,0 +1,1 @@
+"""The dataflow schedule: a hardware unit for every layer, all on chip."""

@@ -1,0 +1,102 @@
+"""IR-DC's dynamic scale factor."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from irdc.flow.dataflow.units.arithmetic import clog2
+from irdc.flow.dataflow.units.base import Layer, Pace, Parameters, queue
+from irdc.flow.dataflow.units.memory import Memory, line, to_bits
+from irdc.flow.hardware.resources import Resources
+from irdc.model.integer.types import Integer
+
+BYTE = Integer(8, True)
+
+
+def _narrow(values: np.ndarray, shift: int) -> np.ndarray:
+    return ((values + (1 << shift >> 1)) >> shift).clip(BYTE.low, BYTE.high)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Dsf(Layer):
+    """y = u·sigmoid[channel factor · spatial factor], on signed bytes. irdc_dsf has the rest."""
+
+    module = "irdc_dsf"
+    delay = 8
+
+    channel_kernel: tuple[int, int, int]
+    spatial_kernel: np.ndarray
+    sigmoid: np.ndarray
+    mean_shift: int
+    channel_shift: int
+    spatial_shift: int
+    gate_shift: int
+
+    @property
+    def out_type(self) -> Integer:
+        return Integer(16, True)
+
+    def compute(self, *values: np.ndarray) -> np.ndarray:
+        u = values[0]
+        mean = np.pad(_narrow(u.sum((0, 1)), self.mean_shift), 1)
+        channel = _narrow(np.correlate(mean, self.channel_kernel), self.channel_shift)
+        spatial = _narrow(u @ self.spatial_kernel, self.spatial_shift)
+        return u * self.sigmoid[_narrow(spatial[..., None] * channel, self.gate_shift)]
+
+    @property
+    def _turnaround(self) -> int:
+        """Cycles from a frame's last beat until its first has both factors, if that is later."""
+        return max(13 - self.beats, 8 + clog2(self.lanes) - (self.pixels - 1) * self.beats)
+
+    @property
+    def cycles(self) -> int:
+        # The next frame can enter only as this one leaves.
+        return self.pixels * self.beats + max(self._turnaround, 0)
+
+    def pace(self, period: int) -> Pace:
+        # The factors are ready sooner than this when the frame arrives at full speed.
+        wait = 17 + clog2(self.lanes)
+        return Pace(lag=period + wait, pause=wait)
+
+    def finish(self, arrivals: np.ndarray) -> np.ndarray:
+        start = queue(arrivals, self.beats)[-1] + self._turnaround + self.delay
+        return start + self.beats * np.arange(1, self.pixels + 1)
+
+    def parameters(self) -> Parameters:
+        return {
+            "PIXELS": self.pixels,
+            "BEATS": self.beats,
+            "LANES": self.lanes,
+            **dict(zip(("LEFT", "CENTRE", "RIGHT"), self.channel_kernel, strict=True)),
+            "MEAN_SHIFT": self.mean_shift,
+            "CHANNEL_SHIFT": self.channel_shift,
+            "SPATIAL_SHIFT": self.spatial_shift,
+            "GATE_SHIFT": self.gate_shift,
+        }
+
+    def memories(self) -> list[Memory]:
+        width = 8 * self.lanes
+        return [
+            Memory("frame", width, max(self.pixels * self.beats, 2)),
+            Memory("channel", width, self.beats + 2),
+            Memory("spatial", 8, self.pixels + 2),
+            Memory("kernel", width, self.beats, read_only=True),
+            Memory("sigmoid", 8, 256, read_only=True, copies=self.lanes),
+            *line("sums", self.lanes * (8 + clog2(self.pixels)), self.beats),
+            *line("replay", width, self.beats),
+        ]
+
+    def contents(self) -> dict[str, np.ndarray]:
+        return {
+            "kernel": to_bits(self.spatial_kernel.reshape(self.beats, self.lanes), 8),
+            "sigmoid": to_bits(self.sigmoid[:, None], 8),
+        }
+
+    def logic(self) -> Resources:
+        # A tap that is a power of two is only a shift.
+        taps = sum(tap < 0 or tap & (tap - 1) != 0 for tap in self.channel_kernel)
+        return Resources(
+            lut=60 + 4 * clog2(self.cycles) + 140 * self.lanes,
+            ff=200 + 220 * self.lanes,
+            dsp=(3 + taps) * self.lanes,
+        )

@@ -1,0 +1,1 @@
+"""QONNX in: reading, tidying and lowering a network to the integer graph."""

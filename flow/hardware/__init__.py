@@ -1,0 +1,1 @@
+"""What both schedules share: the RTL library, the shell, resources and Yosys."""

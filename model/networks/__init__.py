@@ -1,0 +1,1 @@
+"""Networks as they are trained: bodies, necks, heads and their blocks."""

@@ -1,0 +1,121 @@
+"""From a recipe to a finished run: data, teacher, starting weights and the loop."""
+
+from pathlib import Path
+
+import cv2
+import torch
+
+from irdc.hw.driver.errors import IrdcError
+from irdc.hw.driver.spec import CLASSIFIER
+from irdc.model import catalog
+from irdc.model.atomic import write_atomically
+from irdc.model.checkpoint import build_detector, load_detector
+from irdc.model.data import training_sets
+from irdc.model.data.scenes import write_scenes
+from irdc.model.networks.model import DetectionModel, QuantisedModel
+from irdc.model.networks.plan import plan_of
+from irdc.model.recipe import load_recipe
+from irdc.model.recipe.schema import TWIN, Recipe
+from irdc.model.train.distil import inherit_filters
+from irdc.model.train.machine import Machine
+from irdc.model.train.runs import RECIPE
+from irdc.model.train.trainer import Trainer
+from irdc.model.train.transfer import transfer, with_shape_of
+
+
+def _record(recipe: Recipe, folder: Path, machine: Machine) -> None:
+    """Write the resolved recipe, which makes the folder a run that can be resumed."""
+    if machine.leads:
+        folder.mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / RECIPE, recipe.to_toml().encode())
+
+
+def _data(recipe: Recipe, folder: Path, machine: Machine) -> tuple[str, ...]:
+    if recipe.data:
+        return recipe.data
+    if not recipe.scenes:
+        raise IrdcError("this recipe needs pictures to learn from; give --data")
+    scenes = folder / "data"
+    if machine.leads and not scenes.exists():
+        _record(recipe, folder, machine)
+        write_scenes(scenes, recipe)
+    machine.wait()
+    return (str(scenes.resolve()),)
+
+
+def teacher_recipe(recipe: Recipe) -> Recipe | None:
+    """The recipe of the teacher, unless there is none or it is trained already."""
+    if recipe.teacher == TWIN:
+        return recipe.twin()
+    if not catalog.is_recipe(recipe.teacher):
+        return None
+    shared = {key: getattr(recipe, key) for key in ("data", "fold", "seed", "image_size")}
+    return load_recipe(recipe.teacher).model_copy(update=shared)
+
+
+def _check_teacher(network: DetectionModel, teacher: DetectionModel) -> None:
+    name = network.recipe.teacher
+    if teacher.classes != network.classes:
+        raise IrdcError(f"the teacher {name} knows other classes than the data's")
+    ours, theirs = (
+        [(h.stride, h.anchors, h.anchors and h.cells) for h in each.spec.heads]
+        for each in (network, teacher)
+    )
+    if (teacher.spec.kind, theirs) != (network.spec.kind, ours):
+        raise IrdcError(f"the teacher {name} has other heads, strides or anchors than the network")
+    if any(network.recipe.loss.features) and len(teacher.widths) != len(network.widths):
+        raise IrdcError(f"the teacher {name} has other stages; set loss.features=[0, 0]")
+
+
+def _teacher(
+    network: DetectionModel, recipe: Recipe, folder: Path, machine: Machine
+) -> DetectionModel:
+    """Load the teacher. If it is a recipe, train it first, in a folder within the run's."""
+    source: str | Path = recipe.teacher
+    if its_recipe := teacher_recipe(recipe):
+        source = folder / "teacher"
+        if not (folder / catalog.LAST).exists():
+            _check_teacher(network, build_detector(its_recipe, network.classes))
+            _record(network.recipe, folder, machine)
+            train(its_recipe, source)
+    teacher = load_detector(source)
+    _check_teacher(network, teacher)
+    return teacher
+
+
+def train(recipe: Recipe, folder: Path) -> float:
+    """Train into a folder, or go on from its last checkpoint. Gives the best validation mAP."""
+    machine = Machine(recipe)
+    cv2.setNumThreads(0)  # Its pictures are small, and its threads would fight with torch's.
+    start = load_detector(recipe.start) if recipe.start else None
+    if start:
+        recipe = with_shape_of(start, recipe)
+    plan_of(recipe, ["any"])  # Its mistakes are named before anything is written.
+    located = recipe.model_copy(update={"data": _data(recipe, folder, machine)})
+    crops = recipe.network.head == CLASSIFIER
+    training, validation, *_ = training_sets(located.data, crops=crops, fold=recipe.fold)
+    if all(sample.ignore.all() for sample in training):
+        names = ", ".join(located.data)
+        raise IrdcError(f"the training pictures of {names} have no labelled object")
+
+    torch.manual_seed(recipe.seed)
+    network = build_detector(recipe, training.classes, pretrained=not start)
+    teacher = _teacher(network, located, folder, machine) if recipe.teacher else None
+    own_body = isinstance(network, QuantisedModel) and recipe.network.body == "irdc"
+    if start:
+        transfer(start, network)
+    elif own_body and teacher and teacher.recipe.network.backbone:
+        assert isinstance(network, QuantisedModel)
+        inherit_filters(network, teacher.get_submodule("backbone"))
+
+    machine.say(
+        f"Training {folder} on {len(training):,} pictures of {len(training.classes)} classes, "
+        f"validating on {len(validation):,}: {machine.processes} × {machine.device.type}, "
+        f"{str(machine.dtype).removeprefix('torch.')}."
+    )
+    torch.manual_seed(recipe.seed)  # The same, whether or not a teacher has just been trained.
+    trainer = Trainer(network, teacher, training, validation, folder, machine)
+    _record(recipe, folder, machine)
+    trainer.run()
+    machine.wait()
+    return trainer.best

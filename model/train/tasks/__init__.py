@@ -1,0 +1,12 @@
+"""For each kind of head, the losses of its outputs against the labels and a teacher's outputs."""
+
+from irdc.hw.driver.spec import ANCHOR_FREE, CLASSIFIER, FASTER_RCNN, SSD
+from irdc.model.train.tasks import anchor_free, classifier, faster_rcnn, ssd
+from irdc.model.train.tasks.base import Task
+
+TASKS: dict[str, Task] = {
+    ANCHOR_FREE: anchor_free.judge,
+    SSD: ssd.judge,
+    FASTER_RCNN: faster_rcnn.judge,
+    CLASSIFIER: classifier.judge,
+}

@@ -1,0 +1,68 @@
+"""Starting from a trained network whose classes, or shape, may differ."""
+
+import torch
+from torch import nn
+
+from irdc.hw.driver.spec import ANCHOR_FREE, BOX_CHANNELS, CLASSIFIER, SSD
+from irdc.model.data.names import match_classes
+from irdc.model.networks.model import DetectionModel
+from irdc.model.recipe import checked
+from irdc.model.recipe.schema import Recipe
+
+
+def with_shape_of(source: DetectionModel, recipe: Recipe) -> Recipe:
+    """The recipe, with the source's value for each [network] and [method] key it leaves out."""
+    tables = {
+        name: getattr(source.recipe, name).model_dump()
+        | getattr(recipe, name).model_dump(exclude_unset=True)
+        for name in ("network", "method")
+    }
+    return checked(recipe.model_dump() | tables, f"starting from {recipe.start}")
+
+
+def _meanings(kind: str, labels: list[int], channels: int) -> list[tuple]:
+    """What each channel of a layer that depends on the classes stands for."""
+    box = [("box", n) for n in range(BOX_CHANNELS)]
+    scores: list[tuple] = [("score", label) for label in labels]
+    if kind == CLASSIFIER:
+        return scores
+    if kind == ANCHOR_FREE:
+        return box + scores
+    if kind == SSD:
+        each = [*box, ("background",), *scores]
+        return [(anchor, *one) for anchor in range(channels // len(each)) for one in each]
+    return [*((*one, label) for label in labels for one in box), ("background",), *scores]
+
+
+def _class_layers(network: DetectionModel) -> dict[int, tuple[str, nn.Conv2d]]:
+    """By the stage that they read, with their names."""
+    names = {module: name for name, module in network.named_modules()}
+    last = getattr(network, "last", None)
+    heads = {-1: last} if last else dict(zip(network.head_stages, network.heads, strict=True))
+    convs = {n: h[-1] if isinstance(h, nn.Sequential) else h for n, h in heads.items()}
+    return {stage: (names[conv], conv) for stage, conv in convs.items()}  # type: ignore[misc]
+
+
+@torch.no_grad()
+def transfer(source: DetectionModel, network: DetectionModel) -> None:
+    """Copy each tensor that fits, and the outputs for boxes and for classes of one name."""
+    kind, new, old = network.spec.kind, _class_layers(network), _class_layers(source)
+    theirs, by_class = source.state_dict(), {name for name, _ in (*new.values(), *old.values())}
+    for name, tensor in network.state_dict().items():
+        fits = name in theirs and theirs[name].shape == tensor.shape
+        if fits and name.rpartition(".")[0] not in by_class:
+            tensor.copy_(theirs[name])
+
+    known = match_classes(network.classes, source.classes)
+    labels = [known.get(name, -1) for name in network.classes]
+    for stage in new.keys() & old.keys() if kind == source.spec.kind else ():
+        (_, head), (_, learned) = new[stage], old[stage]
+        if head.weight.shape[1:] == learned.weight.shape[1:]:
+            had = _meanings(kind, list(range(len(source.classes))), learned.out_channels)
+            rows = {meaning: row for row, meaning in enumerate(had)}
+            for row, meaning in enumerate(_meanings(kind, labels, head.out_channels)):
+                if meaning in rows:
+                    for ours, known_values in zip(
+                        head.parameters(), learned.parameters(), strict=True
+                    ):
+                        ours[row] = known_values[rows[meaning]]
