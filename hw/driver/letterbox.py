@@ -1,7 +1,10 @@
 """Pictures to network inputs, in the integer arithmetic of the accelerator's shell."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +16,9 @@ Picture = NDArray[np.uint8]
 
 PAD = 114  # the border's grey
 MAX_PIXELS = 80_000_000  # the largest file that read_image decodes
+
+# Tags of TIFF and EXIF
+_WIDTH, _HEIGHT, _PHOTOMETRIC, _ORIENTATION, _SAMPLE_FORMAT = 256, 257, 262, 274, 339
 
 
 @dataclass(frozen=True)
@@ -32,10 +38,11 @@ class Axis:
     def span(self) -> slice:
         return slice(self.offset, self.offset + self.size)
 
-    def samples(self) -> NDArray[np.int64]:
+    def samples(self) -> NDArray[np.intp]:
         """Where each network pixel's centre falls in the source, with 8 fraction bits."""
         centres = (self.step >> 1) + self.step * np.arange(self.size, dtype=np.int64)
-        return np.clip((centres >> 8) - 128, 0, (self.source - 1) << 8)
+        # These become indices, which a 32-bit numpy does not take in 64 bits.
+        return np.clip((centres >> 8) - 128, 0, (self.source - 1) << 8).astype(np.intp)
 
 
 @dataclass(frozen=True)
@@ -96,7 +103,7 @@ def letterbox(image: Picture, height: int, width: int) -> Picture:
     return canvas
 
 
-def _lerp(near: Picture, far: Picture, position: NDArray[np.int64]) -> Picture:
+def _lerp(near: Picture, far: Picture, position: NDArray[np.intp]) -> Picture:
     """(near·(256 − f) + far·f + 128) >> 8, where f is the position's fraction."""
     fraction = (position & 255).astype(np.uint16)
     total = np.multiply(near, 256 - fraction, dtype=np.uint16)
@@ -106,16 +113,65 @@ def _lerp(near: Picture, far: Picture, position: NDArray[np.int64]) -> Picture:
     return total.astype(np.uint8)
 
 
+class Header(NamedTuple):
+    """The size that `read_image` gives, and the EXIF orientation (1 to 8) that it applies."""
+
+    width: int
+    height: int
+    orientation: int
+
+
+def read_header(path: str | Path) -> Header:
+    """Describe a picture without decoding its pixels."""
+    with _opened(path) as file:
+        tags = Image.Image.getexif(file)  # PNG's own getexif would decode the pixels.
+        # Pillow gives a TIFF's size as stored or as turned, depending on its version.
+        width, height = (tags[_WIDTH], tags[_HEIGHT]) if file.format == "TIFF" else file.size
+        orientation = tags.get(_ORIENTATION, 1)
+    if orientation in (5, 6, 7, 8):
+        width, height = height, width
+    return Header(width, height, orientation)
+
+
 def read_image(path: str | Path) -> Picture:
-    """Read a picture as RGB, turned as its EXIF tag says. Transparency is dropped."""
+    """Read a picture as 8-bit RGB, turned as its EXIF tag says. Transparency is dropped."""
+    with _opened(path) as file:
+        # Pillow turns a TIFF as it decodes it.
+        image = file if file.format == "TIFF" else ImageOps.exif_transpose(file)
+        if image.mode[0] not in "IF":
+            return np.array(image.convert("RGB"))
+        values, tags = np.asarray(image), getattr(file, "tag_v2", None)
+        if tags and values.dtype == np.int32 and tags.get(_SAMPLE_FORMAT, (1,)) == (1,):
+            values = values.view(np.uint32)  # Pillow has no unsigned 32-bit mode.
+        grey = _to_8_bits(values)
+        white_is_zero = tags and tags.get(_PHOTOMETRIC) == 0
+        return np.dstack([255 - grey if white_is_zero else grey] * 3)
+
+
+def _to_8_bits(values: np.ndarray) -> Picture:
+    """Scale deep grey. Files seldom say how much of their range they use, so the values decide.
+
+    White is the top of the smallest of 8, 10, 12, ... bits that holds the brightest pixel, or 1.0
+    for floats below 2. With negative values, the darkest pixel is black and the brightest white.
+    """
+    grey = np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
+    black, white = min(0.0, float(grey.min())), float(grey.max())
+    if values.dtype.kind == "f" and not black and white < 2:
+        white = 1
+    elif not black:
+        bits = max(8, int(white if values.dtype.kind == "f" else values.max()).bit_length())
+        white = 2 ** min(bits + bits % 2, 8 * values.itemsize - (values.dtype.kind == "i")) - 1
+    return np.rint((grey - black) * (255 / (white - black or 1))).clip(0, 255).astype(np.uint8)
+
+
+@contextmanager
+def _opened(path: str | Path) -> Iterator[Image.Image]:
     try:
-        with Image.open(path) as file:
+        # Given a name, Pillow maps an uncompressed TIFF into memory, and scrambles a turned one.
+        with Path(path).open("rb") as stream, Image.open(stream) as file:
             if file.width * file.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            image = ImageOps.exif_transpose(file)
-            if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip to white
-                image = Image.fromarray((np.asarray(image) >> 8).clip(0, 255).astype(np.uint8))
-            return np.array(image.convert("RGB"))
+            yield file
     except Image.DecompressionBombError:
         raise IrdcError(f"{path} has more than {MAX_PIXELS:,} pixels") from None
     except Image.UnidentifiedImageError:

@@ -7,7 +7,7 @@ from PIL import Image
 
 from irdc.hw.driver import letterbox as module
 from irdc.hw.driver.errors import IrdcError
-from irdc.hw.driver.letterbox import PAD, Placement, letterbox, read_image
+from irdc.hw.driver.letterbox import PAD, Placement, letterbox, read_header, read_image
 
 sides = st.integers(1, 300)
 
@@ -79,11 +79,48 @@ def test_every_mode_is_read_as_rgb(tmp_path, name, mode, colour, rgb):
     np.testing.assert_array_equal(image, np.broadcast_to(rgb, (3, 5, 3)))
 
 
-def test_a_photo_is_turned_as_its_camera_says(tmp_path):
-    stored, exif = noise(4, 6), Image.Exif()
-    exif[0x0112] = 6  # Turn it clockwise to view it.
-    Image.fromarray(stored).save(tmp_path / "a.png", exif=exif)
-    np.testing.assert_array_equal(read_image(tmp_path / "a.png"), np.rot90(stored, -1))
+@pytest.mark.parametrize("mode", ["L", "RGB", "RGBA"])
+@pytest.mark.parametrize("kind", ["png", "tif", "lzw.tif"])
+def test_a_picture_is_turned_once_as_its_tag_says(tmp_path, mode, kind):
+    stored, path, exif = noise(4, 6)[..., 0], tmp_path / f"a.{kind}", Image.Exif()
+    views = [stored, stored[:, ::-1], stored[::-1, ::-1], stored[::-1]]
+    views += [stored.T, np.rot90(stored, -1), stored[::-1, ::-1].T, np.rot90(stored)]
+    for orientation, upright in enumerate(views, 1):
+        exif[0x0112] = orientation
+        tags = {"exif": exif} if kind == "png" else {"tiffinfo": dict(exif)}
+        compression = "tiff_lzw" if "lzw" in kind else None
+        Image.fromarray(stored).convert(mode).save(path, compression=compression, **tags)
+        np.testing.assert_array_equal(read_image(path)[..., 1], upright)
+        assert read_header(path) == (*upright.shape[::-1], orientation)
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "black", "white"),
+    [
+        *(("a.png", "uint16", 0, 2**bits - 1) for bits in (8, 10, 12, 14, 16)),
+        *(("a.tif", "uint16", 0, 2**bits - 1) for bits in (12, 16)),
+        *(("a.tif", "int32", 0, 2**bits - 1) for bits in (8, 12, 16, 24, 31)),
+        *(("a.tif", "float32", 0, white) for white in (1, 255, 4095, 65535)),
+        ("a.tif", "int32", -1024, 3071),
+        ("a.tif", "float32", -1, 1),
+    ],
+)
+def test_deep_grey_keeps_its_levels(tmp_path, name, dtype, black, white):
+    levels = np.arange(200 if black == 0 else 256).reshape(8, -1)  # Few pictures reach white.
+    stored = black + levels / 255 * (white - black)
+    stored = stored if dtype == "float32" else stored.round()
+    Image.fromarray(stored.astype(dtype)).save(tmp_path / name)
+    np.testing.assert_array_equal(read_image(tmp_path / name), np.dstack([levels] * 3))
+
+
+def test_unsigned_32_bits_and_missing_floats(tmp_path):
+    path = tmp_path / "a.tif"
+    Image.fromarray(np.array([[0, 1 << 31, 2**32 - 1]], np.uint32).view(np.int32)).save(path)
+    sample_format = b"\x53\x01\x03\x00\x01\x00\x00\x00"  # Pillow writes only signed ones.
+    path.write_bytes(path.read_bytes().replace(sample_format + b"\x02", sample_format + b"\x01"))
+    assert read_image(path)[0, :, 0].tolist() == [0, 128, 255]
+    Image.fromarray(np.array([[np.nan, 0.2, 1, np.inf]], np.float32)).save(path)
+    assert read_image(path)[0, :, 0].tolist() == [0, 51, 255, 0]
 
 
 def test_bad_files_are_named(tmp_path, monkeypatch):
