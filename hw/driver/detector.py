@@ -23,6 +23,7 @@ from .letterbox import Picture, Placement, check_picture, letterbox
 from .regions import RoiHead, faster_rcnn
 from .scored import classifier, ssd, strongest
 from .spec import ANCHOR_FREE, FASTER_RCNN, SSD, THRESHOLD, Spec
+from .tiles import Tiled, crops
 
 Outputs = list[NDArray[np.int16]]
 
@@ -62,9 +63,12 @@ class Engine(Protocol):
         """The second stage, if the network has one."""
 
     def stream(
-        self, images: Iterable[Picture], level: int, depth: int | None = None
+        self, images: Iterable[Picture | Tiled], level: int, depth: int | None = None
     ) -> Generator[Inference, None, None]:
-        """For each RGB picture in turn, the cells in which some class logit reaches `level`."""
+        """For each window of each RGB picture, the cells in which a class logit reaches `level`.
+
+        At most `depth` pictures are in flight.
+        """
 
     def close(self) -> None: ...
 
@@ -85,10 +89,10 @@ class HostEngine:
         self.spec = network.spec
 
     def stream(
-        self, images: Iterable[Picture], level: int, depth: int | None = None
+        self, images: Iterable[Picture | Tiled], level: int, depth: int | None = None
     ) -> Generator[Inference, None, None]:
         size = self.spec.height, self.spec.width
-        for image in images:
+        for image in crops(images):
             outputs = self.network.run(letterbox(image, *size))
             yield Inference(Placement.of(image.shape, *size), [select(o, level) for o in outputs])
 
