@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 
 CLASSES = 20  # Of an untrained recipe
 
@@ -20,6 +21,21 @@ def count(text: str) -> int:
     if not text.isdecimal() or not 1 <= int(text) <= 10_000:
         raise argparse.ArgumentTypeError(f"must be a whole number from 1 to 10000, not {text}")
     return int(text)
+
+
+def _height_and_width(text: str) -> tuple[int, int]:
+    if not (size := re.fullmatch(r"([1-9]\d*)(?:[x×]([1-9]\d*))?", text.strip().lower())):
+        raise argparse.ArgumentTypeError(f"must be one side, or HEIGHTxWIDTH, not {text}")
+    return int(size[1]), int(size[2] or size[1])
+
+
+def image_size_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--image-size",
+        type=_height_and_width,
+        metavar="HEIGHTxWIDTH",
+        help="run the network at this size, such as 384 or 288x512, with no retraining",
+    )
 
 
 def untrained_arguments(parser: argparse.ArgumentParser) -> None:
