@@ -16,6 +16,7 @@ from irdc.model.atomic import write_atomically
 from irdc.model.catalog import BEST, checkpoint_of, is_recipe
 from irdc.model.networks.blocks import Block
 from irdc.model.networks.model import DetectionModel, QuantisedModel
+from irdc.model.networks.plan import plan_of
 from irdc.model.quantisers import WeightSign
 from irdc.model.recipe import load_recipe
 from irdc.model.recipe.schema import Recipe
@@ -61,6 +62,11 @@ def build_detector(
     from irdc.model.networks.teacher import FloatModel  # timm takes seconds to import.
 
     return FloatModel(recipe, classes, pretrained)
+
+
+def check_recipe(recipe: Recipe) -> None:
+    """Raise the error that building the recipe's network would."""
+    plan_of(recipe, ["any"])
 
 
 def untrained_detector(

@@ -171,6 +171,7 @@ class Recipe(Table):
     # [until, scale] pairs: up to that share of the run, pictures are this much smaller.
     progressive: tuple[tuple[Share, Annotated[float, Field(gt=0, le=1)]], ...] = ()
     data: tuple[str, ...] = ()  # Dataset folders.
+    classes: tuple[str, ...] = ()  # The only classes of the data to learn; by default, all.
     fold: tuple[NonNegativeInt, NonNegativeInt] = (0, 0)  # [k, n]: leave out fold k of n.
     start: str = ""  # A model to fine-tune. Its shape is the default for [network].
     teacher: str = ""  # A run to distil, a recipe to train first, or TWIN.
