@@ -18,11 +18,10 @@ from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.spec import CLASSIFIER, THRESHOLD
 from irdc.model.atomic import write_atomically
 from irdc.model.catalog import checkpoint_of
-from irdc.model.checkpoint import load_detector
+from irdc.model.checkpoint import check_recipe, load_detector
 from irdc.model.data import Dataset, open_dataset, training_sets
 from irdc.model.metrics import Detections, Report, assess
 from irdc.model.metrics.inference import LOWEST_SCORE, detect_all
-from irdc.model.networks.plan import plan_of
 from irdc.model.recipe.schema import Recipe
 from irdc.model.summary import summarise
 from irdc.model.train import teacher_recipe, train
@@ -103,7 +102,7 @@ def compare(
     if folder.exists() and not (folder / RUNS).is_dir() and any(folder.iterdir()):
         raise IrdcError(f"{folder} is neither empty nor a comparison; give another --out")
     for trial in trials:
-        plan_of(trial.recipe, ["any"])  # The last one's mistakes are named before the first trains.
+        check_recipe(trial.recipe)  # The last one's mistakes are named before the first trains.
     runs, results = _Runs(folder), []
     for number, trial in enumerate(trials, 1):
         print(f"Run {number} of {len(trials)}: {trial.row}, {trial.repeat}", file=sys.stderr)

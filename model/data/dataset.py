@@ -1,13 +1,15 @@
 """Labelled pictures, in one form whatever the folder's format."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
+from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.letterbox import Picture, read_image
+from irdc.model.data.names import match_classes, some
 
 TOP1 = "top1"  # The metric of a classifier's crops
 
@@ -37,6 +39,10 @@ class Sample:
         x, y = self.corner
         return _read_whole(self.path)[y : y + self.height, x : x + self.width].copy()
 
+    def with_objects(self, rows: np.ndarray | slice) -> "Sample":
+        fields = ("boxes", "labels", "ignore", "crowd", "areas", "levels")
+        return replace(self, **{name: getattr(self, name)[rows] for name in fields})
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -53,3 +59,19 @@ class Dataset:
 
     def __getitem__(self, index: int) -> Sample:
         return self.samples[index]
+
+    def with_classes(self, names: Sequence[str]) -> "Dataset":
+        """Only these classes, in this order and spelling. Other objects become background."""
+        names = tuple(dict.fromkeys(names))
+        old = match_classes(names, self.classes)
+        if absent := [name for name in names if name not in old]:
+            raise IrdcError(f"the data has no class {some(absent)}, only {some(self.classes)}")
+        new = np.full(len(self.classes), -1)
+        new[[old[name] for name in names]] = range(len(names))
+        samples = (replace(sample, labels=new[sample.labels]) for sample in self)
+        return Dataset(
+            names,
+            tuple(sample.with_objects(sample.labels >= 0) for sample in samples),
+            self.metric,
+            {number: int(new[label]) for number, label in self.categories.items()},
+        )

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from unicodedata import normalize
 
@@ -38,6 +38,10 @@ def distinct_classes(names: Iterable[str]) -> list[str]:
     for name, _ in Counter(names).most_common():
         spelling.setdefault(_plain(name), name)
     return sorted(spelling.values())
+
+
+def some(names: Collection[str]) -> str:
+    return ", ".join([*names][:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
 
 
 def path_parts(name: str) -> tuple[str, ...]:

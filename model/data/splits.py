@@ -107,7 +107,11 @@ def _leave_out(
 
 
 def training_sets(
-    folders: Folders, *, crops: bool = False, fold: tuple[int, int] = (0, 0)
+    folders: Folders,
+    *,
+    crops: bool = False,
+    fold: tuple[int, int] = (0, 0),
+    classes: Sequence[str] = (),
 ) -> list[Dataset]:
     """The pictures to train on and those to choose checkpoints by. Neither has a test picture.
 
@@ -117,6 +121,7 @@ def training_sets(
     if fold[1]:
         parts = list(_leave_out(chain(*parts), *fold))
     datasets = _datasets(splits, *parts, pictures=True)
+    datasets = [each.with_classes(classes) if classes else each for each in datasets]
     return list(map(crops_of, datasets)) if crops else datasets
 
 

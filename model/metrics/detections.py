@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from irdc.hw.driver.errors import IrdcError
-from irdc.model.data.names import match_classes
+from irdc.model.data.names import match_classes, some
 
 log = logging.getLogger(__name__)
 
@@ -28,10 +28,6 @@ def shared_classes(names: Collection[str], classes: Sequence[str]) -> dict[str, 
     if foreign := [name for name in names if name not in labels]:
         log.warning("Not scored, as the dataset has no such class: %s", some(foreign))
     return labels
-
-
-def some(names: Collection[str]) -> str:
-    return ", ".join([*names][:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
 
 
 def collect(found: Sequence, labels: dict[str, int]) -> Detections:

@@ -6,7 +6,8 @@ from tqdm import tqdm
 
 from irdc.hw.driver.detector import Detector
 from irdc.model.data.dataset import TOP1, Dataset
-from irdc.model.metrics.detections import Detections, collect, shared_classes, some
+from irdc.model.data.names import some
+from irdc.model.metrics.detections import Detections, collect, shared_classes
 
 LOWEST_SCORE = 0.01
 MAX_DETECTIONS = 500  # In one picture: the most that any of the benchmarks scores

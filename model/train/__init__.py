@@ -9,18 +9,17 @@ from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.spec import CLASSIFIER
 from irdc.model import catalog
 from irdc.model.atomic import write_atomically
-from irdc.model.checkpoint import build_detector, load_detector
+from irdc.model.checkpoint import build_detector, check_recipe, load_detector
 from irdc.model.data import training_sets
 from irdc.model.data.scenes import write_scenes
-from irdc.model.networks.model import DetectionModel, QuantisedModel
-from irdc.model.networks.plan import plan_of
+from irdc.model.networks.model import DetectionModel
 from irdc.model.recipe import load_recipe
 from irdc.model.recipe.schema import TWIN, Recipe
-from irdc.model.train.distil import inherit_filters
 from irdc.model.train.machine import Machine
 from irdc.model.train.runs import RECIPE
+from irdc.model.train.start import initialise
 from irdc.model.train.trainer import Trainer
-from irdc.model.train.transfer import transfer, with_shape_of
+from irdc.model.train.transfer import with_shape_of
 
 
 def _record(recipe: Recipe, folder: Path, machine: Machine) -> None:
@@ -49,7 +48,9 @@ def teacher_recipe(recipe: Recipe) -> Recipe | None:
         return recipe.twin()
     if not catalog.is_recipe(recipe.teacher):
         return None
-    shared = {key: getattr(recipe, key) for key in ("data", "fold", "seed", "image_size")}
+    shared = {
+        key: getattr(recipe, key) for key in ("data", "classes", "fold", "seed", "image_size")
+    }
     return load_recipe(recipe.teacher).model_copy(update=shared)
 
 
@@ -90,10 +91,12 @@ def train(recipe: Recipe, folder: Path) -> float:
     start = load_detector(recipe.start) if recipe.start else None
     if start:
         recipe = with_shape_of(start, recipe)
-    plan_of(recipe, ["any"])  # Its mistakes are named before anything is written.
+    check_recipe(recipe)  # Its mistakes are named before anything is written.
     located = recipe.model_copy(update={"data": _data(recipe, folder, machine)})
     crops = recipe.network.head == CLASSIFIER
-    training, validation, *_ = training_sets(located.data, crops=crops, fold=recipe.fold)
+    training, validation, *_ = training_sets(
+        located.data, crops=crops, fold=recipe.fold, classes=recipe.classes
+    )
     if all(sample.ignore.all() for sample in training):
         names = ", ".join(located.data)
         raise IrdcError(f"the training pictures of {names} have no labelled object")
@@ -101,12 +104,7 @@ def train(recipe: Recipe, folder: Path) -> float:
     torch.manual_seed(recipe.seed)
     network = build_detector(recipe, training.classes, pretrained=not start)
     teacher = _teacher(network, located, folder, machine) if recipe.teacher else None
-    own_body = isinstance(network, QuantisedModel) and recipe.network.body == "irdc"
-    if start:
-        transfer(start, network)
-    elif own_body and teacher and teacher.recipe.network.backbone:
-        assert isinstance(network, QuantisedModel)
-        inherit_filters(network, teacher.get_submodule("backbone"))
+    initialise(network, start, teacher, training)
 
     machine.say(
         f"Training {folder} on {len(training):,} pictures of {len(training.classes)} classes, "
