@@ -17,10 +17,11 @@ import numpy as np
 from irdc.hw.driver import registers
 from irdc.hw.driver.accelerator import Accelerator
 from irdc.hw.driver.bundle import Bundle
-from irdc.hw.driver.decode import IOU, THRESHOLD, level_of, select
+from irdc.hw.driver.decode import IOU, select
 from irdc.hw.driver.detector import Detector, Outputs
+from irdc.hw.driver.heads import level_for
 from irdc.hw.driver.letterbox import PAD, Picture, Placement, letterbox
-from irdc.hw.driver.spec import Head, Spec
+from irdc.hw.driver.spec import THRESHOLD, Head, Spec
 from irdc.sim.board import SimulatedBoard
 from irdc.sim.shell.standin import StandIn
 
@@ -69,7 +70,7 @@ class InstantDevice:
         self.words = {registers.CONTROL: 0, registers.SUBMITTED: 0}
         self.results = b""
         for head, output in zip(SPEC.heads, outputs, strict=True):
-            cells = np.union1d(select(output, level_of(THRESHOLD)).cells, [head.cells - 1])
+            cells = np.union1d(select(output, level_for(SPEC, THRESHOLD)).cells, [head.cells - 1])
             records = np.zeros((len(cells), registers.record_bytes(head) // 2), np.int16)
             records[:, 0], records[:, 2:26] = cells, output.reshape(-1, 24)[cells]
             self.results += records.tobytes().ljust(registers.list_bytes(head))

@@ -7,22 +7,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from .decode import (
-    IOU,
-    KEEP_ALL,
-    Boxes,
-    Candidates,
-    Detection,
-    find_boxes,
-    label,
-    level_of,
-    select,
-)
+from . import heads
+from .decode import IOU, KEEP_ALL, Candidates, Detection, label, select
 from .errors import IrdcError
 from .letterbox import Picture, Placement, check_picture, letterbox
-from .regions import RoiHead, faster_rcnn
-from .scored import classifier, ssd, strongest
-from .spec import ANCHOR_FREE, FASTER_RCNN, SSD, THRESHOLD, Spec
+from .regions import RoiHead
+from .scored import strongest
+from .spec import THRESHOLD, Spec
 from .tiles import Tiled, crops
 
 Outputs = list[NDArray[np.int16]]
@@ -94,7 +85,10 @@ class HostEngine:
         size = self.spec.height, self.spec.width
         for image in crops(images):
             outputs = self.network.run(letterbox(image, *size))
-            yield Inference(Placement.of(image.shape, *size), [select(o, level) for o in outputs])
+            found = [
+                select(o, level, h.scores) for o, h in zip(outputs, self.spec.heads, strict=True)
+            ]
+            yield Inference(Placement.of(image.shape, *size), found)
 
     def close(self) -> None:
         pass
@@ -131,33 +125,23 @@ class Detector:
         """
         if not self.spec.classes:
             raise IrdcError("this network is not a detector: it has dense outputs only")
-        level = level_of(threshold)
+        level = heads.level_for(self.spec, threshold)
         pictures = map(_swap_colours, images) if bgr else images
-        # The shell can compare a logit with the threshold, but not a softmax.
-        sent = level if self.spec.kind == ANCHOR_FREE else KEEP_ALL
-        with closing(self.engine.stream(pictures, sent, depth)) as inferences:
+        with closing(self.engine.stream(pictures, level, depth)) as inferences:
             for inference in inferences:
                 place, candidates, *cycles = inference
-                if self.spec.kind == ANCHOR_FREE:
-                    boxes = find_boxes(self.spec, candidates, place, level, self.iou, limit)
-                else:
-                    boxes = self._from_dense(inference, threshold, limit)
+                scored = heads.score(self.spec, candidates, self.engine.roi_head)
+                boxes = strongest(scored, place, threshold, self.iou, limit)
                 yield Result(label(self.spec, boxes), place.x.source, place.y.source, *cycles)
 
-    def _from_dense(self, inference: Inference, threshold: float, limit: int | None) -> Boxes:
-        outputs = inference.dense(self.spec)
-        if self.spec.kind == FASTER_RCNN:
-            assert self.engine.roi_head is not None
-            scored = faster_rcnn(self.spec, outputs, self.engine.roi_head)
-        else:
-            scored = (ssd if self.spec.kind == SSD else classifier)(self.spec, outputs)
-        return strongest(scored, inference.placement, threshold, self.iou, limit)
-
     def outputs(self, images: Iterable[Picture]) -> Generator[Outputs, None, None]:
-        """Each RGB picture's dense outputs: int16 [rows, columns, channels] for each head."""
+        """Each RGB picture's dense outputs: int16 [rows, columns, channels] for each head.
+
+        A network with a float tail gives that tail's results instead.
+        """
         with closing(self.engine.stream(images, KEEP_ALL)) as inferences:
             for inference in inferences:
-                yield inference.dense(self.spec)
+                yield heads.outputs(self.spec, inference.dense(self.spec))
 
     def close(self) -> None:
         self.engine.close()

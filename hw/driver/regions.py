@@ -6,17 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .decode import Floats, Scored
 from .nms import suppress
-from .scored import (
-    MAX_CANDIDATES,
-    OFFSET_WEIGHTS,
-    Floats,
-    Scored,
-    anchor_boxes,
-    move,
-    real,
-    softmax,
-)
+from .operators import softmax
+from .scored import MAX_CANDIDATES, OFFSET_WEIGHTS, anchor_boxes, move, real
 from .spec import BOX_CHANNELS, Spec
 
 # From [regions, channels, POOLED, POOLED] of features, in the units of the network's first output,

@@ -3,26 +3,21 @@
 import math
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .decode import Boxes
+from .decode import Boxes, Floats, Scored
 from .letterbox import Placement
 from .nms import suppress
+from .operators import softmax
 from .spec import BOX_CHANNELS, UNIT, Spec
 
-Floats = NDArray[np.floating]
-
 OFFSET_WEIGHTS = 10.0, 10.0, 5.0, 5.0  # what a detector's offsets have been multiplied by
-MAX_CANDIDATES = 2000  # the best of them go to NMS
+MAX_CANDIDATES = 2000  # proposals that go to NMS
+MAX_PAIRS = 10_000  # the best pairs of a box and a class go to NMS
 _MAX_GROWTH = math.log(1000 / 16)
-
-
-class Scored(NamedTuple):
-    corners: Floats  # [n, classes or 1, 4], in the network's pixels
-    scores: Floats  # [n, classes]
 
 
 @cache
@@ -45,11 +40,6 @@ def move(boxes: Floats, offsets: Floats) -> Floats:
     return np.concatenate([centres - half, centres + half], -1)
 
 
-def softmax(logits: Floats) -> Floats:
-    powers = np.exp(logits - logits.max(-1, keepdims=True))
-    return powers / powers.sum(-1, keepdims=True)
-
-
 def real(output: NDArray[Any], columns: int) -> Floats:
     """An output's real values, in rows of that length."""
     return output.reshape(-1, columns).astype(np.float32) / UNIT
@@ -62,9 +52,9 @@ def ssd(spec: Spec, outputs: Sequence[NDArray[Any]]) -> Scored:
     return Scored(corners[:, None], softmax(values[:, BOX_CHANNELS:])[:, 1:])
 
 
-def classifier(spec: Spec, outputs: Sequence[NDArray[Any]]) -> Scored:
+def classifier(spec: Spec, logits: Floats) -> Scored:
     whole = np.array([[[0, 0, spec.width, spec.height]]], np.float32)
-    return Scored(whole, softmax(real(outputs[0], len(spec.classes))))
+    return Scored(whole, softmax(logits.reshape(1, -1)))
 
 
 def strongest(
@@ -72,9 +62,13 @@ def strongest(
 ) -> Boxes:
     """The best `limit` boxes that reach the threshold and survive per-class NMS."""
     rows, classes = np.nonzero(scored.scores >= threshold)
-    order = np.argsort(-scored.scores[rows, classes], kind="stable")[:MAX_CANDIDATES]
+    order = np.argsort(-scored.scores[rows, classes], kind="stable")
     rows, classes = rows[order], classes[order]
-    corners = placement.to_picture(scored.corners[rows, classes % scored.corners.shape[1]])
-    visible = np.flatnonzero((corners[:, 2:] > corners[:, :2]).all(1))
-    kept = visible[suppress(corners, visible.tolist(), classes[visible].tolist(), iou, limit)]
-    return Boxes(corners[kept], scored.scores[rows, classes][kept].astype(float), classes[kept])
+    count = scored.corners.shape[1]
+    corners, boxes = placement.to_picture(scored.corners), rows * count + classes % count
+    visible = np.flatnonzero((corners[:, 2:] > corners[:, :2]).all(1)[boxes])[:MAX_PAIRS]
+    kept = visible[
+        suppress(corners, boxes[visible].tolist(), classes[visible].tolist(), iou, limit)
+    ]
+    scores = scored.scores[rows[kept], classes[kept]].astype(float)
+    return Boxes(corners[boxes[kept]], scores, classes[kept])

@@ -10,10 +10,11 @@ from PIL import Image
 
 from irdc.flow import backends
 from irdc.flow.cli import main
-from irdc.hw.driver.decode import THRESHOLD, Detection
+from irdc.hw.driver.decode import Detection
 from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.live.draw import annotate, colour
 from irdc.hw.driver.live.pipeline import watch
+from irdc.hw.driver.spec import THRESHOLD
 
 
 @pytest.fixture

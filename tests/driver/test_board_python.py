@@ -14,7 +14,7 @@ from irdc.hw import driver
 SCRIPT = """
 import json, zlib
 import numpy as np
-from irdc_driver import accelerator, decode, letterbox, registers, spec
+from irdc_driver import accelerator, heads, letterbox, registers, scored, spec
 
 rng = np.random.RandomState(0)
 network = spec.Spec(64, 96, ("a", "b"), (spec.Head(8, 8, 12, 6),))
@@ -24,7 +24,7 @@ for shape in (480, 640, 3), (7, 5, 3), (4096, 9, 3):
     records = rng.randint(-600, 300, (96, 8), np.int16)
     records.view(np.uint32)[:, 0] = np.arange(96)
     candidates = registers.ResultLists(network, records.view(np.uint8).ravel()).read(-200)
-    boxes = decode.find_boxes(network, candidates, place, -200)
+    boxes = scored.strongest(heads.score(network, candidates), place, 0.32, 0.5, None)
     print(json.dumps([
         zlib.crc32(image.tobytes()),
         registers.describe(place, True, 0xF0000001, 0xE0000000, -200),

@@ -7,13 +7,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torchvision.ops import nms
 
-from irdc.hw.driver.decode import decode, level_of
+from irdc.hw.driver.decode import label, select
 from irdc.hw.driver.errors import IrdcError
+from irdc.hw.driver.heads import level_for, score
 from irdc.hw.driver.letterbox import Placement
+from irdc.hw.driver.scored import strongest
 from irdc.hw.driver.spec import Head, Spec
 
 SPEC = Spec(96, 128, tuple("abc"), (Head(8, 12, 16, 7), Head(16, 6, 8, 7)))
 NATIVE = Placement.of((96, 128), 96, 128)
+
+
+def decode(spec, outputs, place, threshold=0.3, iou=0.5, limit=None):
+    candidates = [select(output, level_for(spec, threshold)) for output in outputs]
+    return label(spec, strongest(score(spec, candidates), place, threshold, iou, limit))
 
 
 def background():
@@ -75,11 +82,11 @@ def test_saturated_outputs():
 
 @given(st.floats(1e-6, 1 - 1e-6))
 def test_the_level_is_the_lowest_logit_that_scores_enough(threshold):
-    below, at = torch.sigmoid((torch.tensor([-1, 0]).double() + level_of(threshold)) / 256)
+    below, at = torch.sigmoid((torch.tensor([-1, 0]).double() + level_for(SPEC, threshold)) / 256)
     assert below < threshold <= at + 1e-15
 
 
 @pytest.mark.parametrize("threshold", [-0.1, 30, math.nan])
 def test_a_threshold_that_is_no_probability_is_refused(threshold):
     with pytest.raises(IrdcError, match="from 0 to 1"):
-        level_of(threshold)
+        level_for(SPEC, threshold)

@@ -4,8 +4,8 @@ import torch
 from torch.distributions import Bernoulli, Categorical, Normal, kl_divergence
 from torchvision.ops import box_iou
 
-from irdc.hw.driver.decode import decode
-from irdc.hw.driver.letterbox import Placement
+from irdc.hw.driver.decode import Candidates
+from irdc.hw.driver.heads import score
 from irdc.hw.driver.spec import Head, Spec
 from irdc.model.train import losses
 from irdc.model.train.tasks import anchor_free
@@ -30,10 +30,8 @@ def test_training_and_the_driver_read_the_same_box_from_a_cell():
     head = torch.full((1, 5, 3, 4), -20.0)
     head[0, :, 1, 2] = torch.tensor([0.1, -0.3, 0.2, 0.0, 3])
     spec = Spec(24, 32, ("a",), (Head(8, 3, 4, 5),))
-    (found,) = decode(
-        spec, [256 * head[0].permute(1, 2, 0).numpy()], Placement.of((24, 32), 24, 32)
-    )
-    assert predictions([head], [8]).boxes[0, 6].tolist() == pytest.approx(found.box)
+    found = score(spec, [Candidates([6], 256 * head[:, :, 1, 2].numpy())]).corners[0, 0]
+    assert predictions([head], [8]).boxes[0, 6].tolist() == pytest.approx(found)
 
 
 def test_assignment_equals_a_loop_over_objects(heads):

@@ -10,9 +10,9 @@ from itertools import islice
 from time import sleep
 
 from ..accelerator import Accelerator
-from ..decode import level_of
 from ..detector import Detector
 from ..errors import IrdcError
+from ..heads import check_threshold
 from .meter import Meter
 from .page import Page
 from .pipeline import Seen, watch
@@ -31,7 +31,7 @@ def detect(open_detector: Callable[[], Detector], args: argparse.Namespace) -> i
         _say(f"irdc: {error}")
 
     # Opening a back end can take minutes, so the quick checks come first.
-    level_of(args.threshold)
+    check_threshold(args.threshold)
     sources = expand(args.sources, report)
     if not sources:
         return 1
