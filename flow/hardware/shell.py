@@ -1,14 +1,17 @@
 """The AXI shell as the compiler sees it: ports, parameters, timing and cost."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from irdc.flow.boards import Board
 from irdc.hw.driver import registers
 from irdc.hw.driver.errors import IrdcError
+from irdc.hw.driver.memory import BURST_BEATS, Memory
 from irdc.hw.driver.spec import BOX_CHANNELS, Head, Spec
 
 MAX_HEADS = 8
-BURST_WORDS = registers.LINE // 8
+PIPELINE_CYCLES = 19  # through the scaler and the writer
 
 
 class Port(NamedTuple):
@@ -29,9 +32,15 @@ def _interface(prefix: str, master: bool, **channels: dict[str, int]) -> list[Po
     return ports
 
 
-_BURST = {"addr": 32, "len": 8, "size": 3, "burst": 2, "cache": 4, "prot": 3}
-PORTS = (
-    *_interface(
+def masters(board: Board, schedule: str) -> dict[str, int]:
+    """The width of each AXI master of irdc_top. Pictures come through the first."""
+    engine = board.memory_ports if schedule == "looped" else 0
+    return {"m_axi": 64, **{f"m_axi_mem{k}": board.memory_port_bits for k in range(engine)}}
+
+
+def _ports(widths: Mapping[str, int]) -> tuple[Port, ...]:
+    burst = {"addr": 32, "len": 8, "size": 3, "burst": 2, "cache": 4, "prot": 3}
+    found = _interface(
         "s_axi",
         master=False,
         aw={"addr": 12},
@@ -39,17 +48,26 @@ PORTS = (
         b={"resp": 2},
         ar={"addr": 12},
         r={"data": 32, "resp": 2},
-    ),
-    *_interface(
-        "m_axi",
-        master=True,
-        aw=_BURST,
-        w={"data": 64, "strb": 8, "last": 1},
-        b={"resp": 2},
-        ar=_BURST,
-        r={"data": 64, "resp": 2, "last": 1},
-    ),
-)
+    )
+    for name, bits in widths.items():
+        found += _interface(
+            name,
+            master=True,
+            aw=burst,
+            w={"data": bits, "strb": bits // 8, "last": 1},
+            b={"resp": 2},
+            ar=burst,
+            r={"data": bits, "resp": 2, "last": 1},
+        )
+    return tuple(found)
+
+
+PORTS = _ports({"m_axi": 64})  # of a dataflow design, on any board
+
+
+def ports(board: Board, schedule: str) -> tuple[Port, ...]:
+    """The ports of irdc_top, besides its clock and reset."""
+    return _ports(masters(board, schedule))
 
 
 def parameters(spec: Spec, identity: int) -> dict[str, int | str]:
@@ -81,17 +99,33 @@ def _words(head: Head) -> int:
     return head.cells * registers.record_bytes(head) // 8
 
 
-def cycles_per_frame(spec: Spec) -> int:
-    """The shell's own frame period, for pictures of the network's size and dense outputs."""
-    writing = sum(_words(head) + -(-_words(head) // BURST_WORDS) for head in spec.heads)
+def _traffic(spec: Spec) -> tuple[int, int]:
+    """Bytes read and written. Each row is read in whole words, wherever it starts in one."""
+    row = 3 * spec.width
+    return spec.height * (row + 8 - math.gcd(row, 8)), 8 * sum(map(_words, spec.heads))
+
+
+def memory_bytes(spec: Spec) -> int:
+    """What the shell moves for a picture of the network's size and dense outputs."""
+    return sum(_traffic(spec))
+
+
+def cycles_per_frame(spec: Spec, board: Board | None = None, clock_mhz: float = 100) -> int:
+    """The shell's own frame period, for the same."""
+    memory = board.memory if board else Memory()
+    one_way = memory.port_cycles(max(_traffic(spec)), clock_mhz, 64)
+    waiting = math.ceil(max(one_way, memory.total_cycles(memory_bytes(spec), clock_mhz)))
+    writing = sum(_words(head) + -(-_words(head) // BURST_BEATS) for head in spec.heads)
     elements = max(head.cells * head.channels for head in spec.heads)
-    return max(spec.height * spec.width, writing, elements)
+    return max(spec.height * spec.width, waiting, writing, elements)
 
 
-def latency_cycles(spec: Spec) -> int:
-    """What the shell and the simulated memory add to the core's first pixel to last element."""
-    last_burst = min(BURST_WORDS, max(map(_words, spec.heads)))
-    return 79 + last_burst
+def latency_cycles(spec: Spec, board: Board | None = None, clock_mhz: float = 100) -> int:
+    """What the shell and the memory add to the core's own latency."""
+    memory = board.memory if board else Memory()
+    last_burst = 8 * min(BURST_BEATS, max(map(_words, spec.heads)))
+    sending = round(memory.port_cycles(last_burst, clock_mhz, 64))
+    return PIPELINE_CYCLES + 2 * memory.latency_cycles(clock_mhz) + sending
 
 
 def _buffer_luts(head: Head) -> int:

@@ -1,7 +1,7 @@
 """What the driver reads from a bundle."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .errors import IrdcError
 from .letterbox import Picture
+from .memory import Memory
 from .program import Program
 from .spec import FASTER_RCNN, Spec
 
@@ -25,6 +26,7 @@ class Bundle:
     clock_mhz: float
     cycles_per_frame: int
     spec: Spec
+    memory: Memory = field(default_factory=Memory)
 
     @classmethod
     def open(cls, folder: str | Path) -> "Bundle":
@@ -47,6 +49,7 @@ class Bundle:
                 float(fields["clock_mhz"]),
                 int(fields["cycles_per_frame"]),
                 Spec.from_json(json.dumps(fields["spec"])),
+                Memory(**fields.get("memory", {})),
             )
         except KeyError as key:
             raise IrdcError(f"{path} is damaged: it has no {key}") from None

@@ -19,9 +19,9 @@ from irdc.sim import verilator
 from .messages import REPLY, REQUEST
 
 BENCH = tuple(
-    Path(__file__).with_name(f"irdc_{name}.sv") for name in ("handshake", "board_memory", "board")
+    Path(__file__).with_name(f"irdc_{name}.sv")
+    for name in ("handshake", "board_pkg", "board_port", "board")
 )
-LATENCY = 30  # cycles; the default for the memory
 PAGE = 4096
 FIRST_ADDRESS, LAST_ADDRESS = 0x0100_0000, 0x7FFF_FFFF
 
@@ -38,6 +38,7 @@ class SimulatedBuffer:
         self.address = address
         self.array = np.zeros(size, np.uint8)
         self._memory, self._allocated = memory, allocated
+        self.live = True
         self._mark(b"\1")
 
     def _mark(self, flag: bytes) -> None:
@@ -51,12 +52,14 @@ class SimulatedBuffer:
         os.preadv(self._memory.fileno(), [self.array.data], self.address)
 
     def free(self) -> None:
+        self.live = False
         self._mark(b"\0")
 
 
 class SimulatedBoard:
     """A `Device` that runs a bundle's RTL under cocotb and Verilator, in a child process.
 
+    Its memory has the limits that the bundle was built for.
     The simulation fails if the accelerator breaks an AXI rule, or touches memory that is in no
     buffer. `sources` and `arguments` go to Verilator, and `plusargs` to the simulator. Buffers
     start `offset` bytes into a page, and `seed` sets the pattern of the memory's stalls.
@@ -83,7 +86,8 @@ class SimulatedBoard:
         except FileNotFoundError as error:
             raise IrdcError(f"cannot simulate {folder}: {error.filename} is missing") from None
 
-        self.clock_mhz = bundle.clock_mhz
+        self.clock_mhz, self.memory = bundle.clock_mhz, bundle.memory
+        self._buffers: list[SimulatedBuffer] = []
         self.cycle = self._serial = 0
         self._offset, self._next_page = offset, FIRST_ADDRESS
 
@@ -99,6 +103,8 @@ class SimulatedBoard:
                 [
                     executable,
                     *(f"+memory={self._memory.name}", f"+allocated={self._allocated.name}"),
+                    f"+port_cycles_per_byte={self.clock_mhz / self.memory.port_mb_s}",
+                    f"+total_cycles_per_byte={self.clock_mhz / self.memory.total_mb_s}",
                     *(f"+seed={seed}", *plusargs),
                 ],
                 cwd=rtl,
@@ -123,10 +129,11 @@ class SimulatedBoard:
         self.reset()
 
     def set_memory(
-        self, *, latency: int = LATENCY, stall: int = 0, read_resp: int = 0, write_resp: int = 0
+        self, *, latency: int | None = None, stall: int = 0, read_resp: int = 0, write_resp: int = 0
     ) -> None:
         """Set the cycles before an answer, the percentage of stalled cycles, and the responses."""
-        self._ask("latency_i", latency)
+        usual = self.memory.latency_cycles(self.clock_mhz)
+        self._ask("latency_i", usual if latency is None else latency)
         self._ask("stall_i", stall)
         self._ask("read_resp_i", read_resp)
         self._ask("write_resp_i", write_resp)
@@ -146,10 +153,13 @@ class SimulatedBoard:
     def allocate(self, size: int) -> SimulatedBuffer:
         """Addresses are never used twice, so that any use after `free` is caught."""
         address = self._next_page + self._offset
-        if address + size > LAST_ADDRESS:
+        self._buffers = [buffer for buffer in self._buffers if buffer.live]
+        in_use = sum(buffer.array.size for buffer in self._buffers)
+        if in_use + size > self.memory.dma_mib << 20 or address + size > LAST_ADDRESS:
             raise IrdcError(f"the simulated board has no room for another {size:,} bytes")
         self._next_page = ((address + size) // PAGE + 2) * PAGE
-        return SimulatedBuffer(self._memory, self._allocated, address, size)
+        self._buffers.append(SimulatedBuffer(self._memory, self._allocated, address, size))
+        return self._buffers[-1]
 
     def now(self) -> float:
         return self.cycle / (self.clock_mhz * 1e6)

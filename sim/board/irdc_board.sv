@@ -1,7 +1,36 @@
 // An accelerator and its memory. cocotb drives the ports, and sleeps while frames flow.
 `default_nettype none
 
-module irdc_board (
+// The wires of the accelerator's AXI master NAME, and if it has that master, a port of the memory.
+`define IRDC_MASTER(NAME, BITS, PRESENT) \
+  wire [BITS-1:0] NAME``_wdata, NAME``_rdata; \
+  wire [BITS/8-1:0] NAME``_wstrb; \
+  wire [31:0] NAME``_awaddr, NAME``_araddr; \
+  wire [7:0] NAME``_awlen, NAME``_arlen; \
+  wire [3:0] NAME``_awcache, NAME``_arcache; \
+  wire [2:0] NAME``_awsize, NAME``_arsize, NAME``_awprot, NAME``_arprot; \
+  wire [1:0] NAME``_awburst, NAME``_arburst, NAME``_bresp, NAME``_rresp; \
+  wire NAME``_awvalid, NAME``_awready, NAME``_arvalid, NAME``_arready; \
+  wire NAME``_wvalid, NAME``_wready, NAME``_wlast, NAME``_bvalid, NAME``_bready; \
+  wire NAME``_rvalid, NAME``_rready, NAME``_rlast; \
+  if (PRESENT) begin : g_``NAME \
+    irdc_board_port #(BITS) u_port ( \
+        .awaddr(NAME``_awaddr), .awlen(NAME``_awlen), .awsize(NAME``_awsize), \
+        .awburst(NAME``_awburst), .awvalid(NAME``_awvalid), .awready(NAME``_awready), \
+        .wdata(NAME``_wdata), .wstrb(NAME``_wstrb), .wlast(NAME``_wlast), \
+        .wvalid(NAME``_wvalid), .wready(NAME``_wready), \
+        .bresp(NAME``_bresp), .bvalid(NAME``_bvalid), .bready(NAME``_bready), \
+        .araddr(NAME``_araddr), .arlen(NAME``_arlen), .arsize(NAME``_arsize), \
+        .arburst(NAME``_arburst), .arvalid(NAME``_arvalid), .arready(NAME``_arready), \
+        .rdata(NAME``_rdata), .rresp(NAME``_rresp), .rlast(NAME``_rlast), \
+        .rvalid(NAME``_rvalid), .rready(NAME``_rready), .* \
+    ); \
+  end
+
+module irdc_board #(
+    parameter int unsigned MEMORY_PORTS = 0,  // of a looped engine
+    parameter int unsigned MEMORY_BITS  = 64  // in a beat of each
+) (
     input  wire        clk_i, rst_ni,
     input  wire [31:0] latency_i,
     input  wire [7:0]  stall_i,
@@ -14,27 +43,15 @@ module irdc_board (
     output wire [1:0]  s_axi_bresp, s_axi_rresp,
     output wire [31:0] s_axi_rdata
 );
-  wire [63:0] m_axi_wdata, m_axi_rdata;
-  wire [31:0] m_axi_awaddr, m_axi_araddr;
-  wire [7:0] m_axi_awlen, m_axi_arlen, m_axi_wstrb;
-  wire [3:0] m_axi_awcache, m_axi_arcache;
-  wire [2:0] m_axi_awsize, m_axi_arsize, m_axi_awprot, m_axi_arprot;
-  wire [1:0] m_axi_awburst, m_axi_arburst, m_axi_bresp, m_axi_rresp;
-  wire m_axi_awvalid, m_axi_awready, m_axi_arvalid, m_axi_arready, m_axi_bvalid, m_axi_bready;
-  wire m_axi_wvalid, m_axi_wready, m_axi_wlast, m_axi_rvalid, m_axi_rready, m_axi_rlast;
+  initial irdc_board_pkg::open();
+
+  `IRDC_MASTER(m_axi, 64, 1)
+  `IRDC_MASTER(m_axi_mem0, MEMORY_BITS, MEMORY_PORTS > 0)
+  `IRDC_MASTER(m_axi_mem1, MEMORY_BITS, MEMORY_PORTS > 1)
+  `IRDC_MASTER(m_axi_mem2, MEMORY_BITS, MEMORY_PORTS > 2)
+  `IRDC_MASTER(m_axi_mem3, MEMORY_BITS, MEMORY_PORTS > 3)
 
   irdc_top u_top (.*);
-  irdc_board_memory u_memory (.*);
-
-  irdc_handshake #(.WIDTH(40)) u_ar (
-      .*, .data_i({m_axi_araddr, m_axi_arlen}), .valid_i(m_axi_arvalid), .ready_i(m_axi_arready)
-  );
-  irdc_handshake #(.WIDTH(40)) u_aw (
-      .*, .data_i({m_axi_awaddr, m_axi_awlen}), .valid_i(m_axi_awvalid), .ready_i(m_axi_awready)
-  );
-  irdc_handshake #(.WIDTH(65)) u_w (
-      .*, .data_i({m_axi_wdata, m_axi_wlast}), .valid_i(m_axi_wvalid), .ready_i(m_axi_wready)
-  );
 endmodule
 
 `default_nettype wire

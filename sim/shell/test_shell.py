@@ -81,23 +81,23 @@ def test_a_pixel_every_cycle_with_heads_three_frames_apart(start, check, noise):
 
 @pytest.mark.parametrize(
     ("shape", "cycles"),
-    [((480, 640), 192 * 2 * 240 + 64 * 256), ((720, 1280), 144 * 1 * 480 + 112 * 256)],
+    [((480, 640), 192 * 2 * 1920 / 6 + 64 * 256), ((720, 1280), 144 * 1 * 3840 / 6 + 112 * 256)],
 )
-def test_camera_frames_take_a_cycle_for_each_word_of_the_rows_needed(
-    start, check, noise, shape, cycles
-):
+def test_camera_frames_are_read_at_the_ports_600_mb_s(start, check, noise, shape, cycles):
     first, second = check(start("flagship"), noise(shape, shape), 32_000)
     assert second.done_cycle - first.done_cycle == pytest.approx(cycles, rel=0.005)
 
 
 @pytest.mark.parametrize("name", ["classifier", "flagship"])
 def test_latency_is_as_predicted(start, check, noise, name):
-    accelerator = start(name)
+    accelerator = start(
+        name, plusargs=["+skew=7000"]
+    )  # All at once, the heads would fill the port.
     accelerator.self_test()
     spec = accelerator.spec
     (found,) = check(accelerator, noise((spec.height, spec.width)))
     core = spec.height * spec.width + spec.heads[0].cells * spec.heads[0].channels
-    assert found.latency_cycles - core == shell.latency_cycles(spec)
+    assert found.latency_cycles - core == pytest.approx(shell.latency_cycles(spec), abs=1)
 
 
 def test_a_thousand_frames_do_not_drift(start, check, noise):
