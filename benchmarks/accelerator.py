@@ -16,10 +16,10 @@ from qonnx.core.modelwrapper import ModelWrapper
 from irdc.flow import bundle
 from irdc.flow.boards import load_board
 from irdc.flow.bundle.steps import FINN_GRAPH
+from irdc.flow.dataflow.finn_ops import from_graph
 from irdc.flow.dataflow.units.matrix import Matrix
 from irdc.flow.frontend import qonnx_file
 from irdc.flow.frontend.cpu import CpuNetwork
-from irdc.flow.graph import from_graph
 from irdc.flow.hardware.resources import NAMES
 from irdc.hw.driver.accelerator import Accelerator
 from irdc.hw.driver.bundle import Bundle

@@ -14,11 +14,11 @@ from qonnx.custom_op.registry import getCustomOp
 from qonnx.transformation.general import GiveUniqueNodeNames
 
 from irdc.flow.boards import Board
+from irdc.flow.dataflow.finn_ops import datatype
 from irdc.flow.dataflow.fitting import USABLE
 from irdc.flow.dataflow.pipeline import Pipeline
 from irdc.flow.dataflow.units import XnorMatrix
 from irdc.flow.dataflow.units.matrix import Matrix
-from irdc.flow.graph import datatype
 
 
 def _graph(layer: Matrix, part: str) -> ModelWrapper:

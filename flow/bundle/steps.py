@@ -12,12 +12,12 @@ from irdc import hw
 from irdc.flow.boards import Board
 from irdc.flow.bundle import page, vivado
 from irdc.flow.dataflow import fitting, report, top
+from irdc.flow.dataflow.finn_ops import from_graph, to_graph
 from irdc.flow.frontend import qonnx_file
 from irdc.flow.frontend.cpu import CpuNetwork
 from irdc.flow.frontend.foreign import RGB, slack
 from irdc.flow.frontend.lowering.cut import lower
 from irdc.flow.frontend.lowering.source import Source
-from irdc.flow.graph import from_graph, to_graph
 from irdc.flow.hardware import shell
 from irdc.flow.models import EXPORTED
 from irdc.hw.driver import bundle

@@ -13,9 +13,9 @@ from qonnx.core.modelwrapper import ModelWrapper
 
 import irdc.sim
 from irdc.flow.bundle.steps import FINN_GRAPH
+from irdc.flow.dataflow.finn_ops import from_graph
 from irdc.flow.dataflow.pipeline import Pipeline
 from irdc.flow.dataflow.units.memory import to_bits, to_hex
-from irdc.flow.graph import from_graph
 from irdc.flow.templates import TEMPLATES
 from irdc.flow.verify.stages import MismatchError, Streams, compare_software, describe
 from irdc.hw.driver.accelerator import Accelerator

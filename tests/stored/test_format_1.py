@@ -9,7 +9,7 @@ from qonnx.core.modelwrapper import ModelWrapper
 
 from irdc.flow.backends import open_detector
 from irdc.flow.cli import main
-from irdc.flow.graph import from_graph
+from irdc.flow.dataflow.finn_ops import from_graph
 from irdc.hw.driver.bundle import Bundle
 from irdc.model.checkpoint import load_detector
 

@@ -28,8 +28,8 @@ from qonnx.transformation.infer_datatypes import InferDataTypes
 from qonnx.transformation.infer_shapes import InferShapes
 from qonnx.transformation.lower_convs_to_matmul import LowerConvsToMatMul
 
+from irdc.flow.dataflow.finn_ops import datatype
 from irdc.flow.frontend.lowering.source import Source
-from irdc.flow.graph import datatype
 from irdc.model.integer.types import Integer
 
 log.setLevel(logging.ERROR)

@@ -1,0 +1,85 @@
+"""Multiply, shift and saturate: a batch norm, a change of scale and a quantiser in one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from irdc.flow.graph.form import Form
+from irdc.flow.graph.operator import Operator
+from irdc.model.integer.types import Integer
+
+MAX_IN_BITS = 32
+MAX_GAIN_BITS = 18  # Signed, as the narrower input of a DSP slice's multiplier is.
+MAX_SHIFT = 30
+
+
+def fixed_point(
+    gain: np.ndarray, bias: np.ndarray, centre: np.ndarray | float = 0
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """Integers g, b and a shift with (g·x + b) >> shift = ⌊gain·x + bias⌋ for integer x.
+
+    That is exact if the gains are integers over a power of two that fit a DSP slice's multiplier.
+    Other gains are rounded to fit, and the bias makes up for that at x = centre.
+    """
+    shift = 0
+    while (
+        shift < MAX_SHIFT
+        and (gain * 2.0**shift % 1).any()
+        and np.abs(gain).max() * 2.0 ** (shift + 1) < 2 ** (MAX_GAIN_BITS - 1) - 1
+    ):
+        shift += 1
+    scale = 2.0**shift
+    rounded = np.rint(gain * scale)
+    offset = np.floor(bias * scale + (gain * scale - rounded) * centre)
+    return rounded.astype(np.int64), offset.astype(np.int64), shift
+
+
+def can_tie(gain: np.ndarray, bias: np.ndarray) -> bool:
+    """Whether the gains are exact with a bit to spare, and gain·x + bias is ever a whole number."""
+    g, b, shift = fixed_point(gain, bias)
+    exact = (g == gain * 2.0**shift).all() and np.abs(g).max() < 2 ** (MAX_GAIN_BITS - 2)
+    return bool(exact and ((b == bias * 2.0**shift) & (b % np.gcd(g, 2**shift) == 0)).any())
+
+
+def is_identity(gain: np.ndarray, bias: np.ndarray, shift: int) -> bool:
+    return bool(shift == 0 and (gain == 1).all() and not bias.any())
+
+
+def shifted(total: np.ndarray, shift: int, even: bool) -> np.ndarray:
+    """total >> shift. With `even`, a shift that drops only zeros gives an even result."""
+    ties = even and total % 2**shift == 0
+    return total >> shift & ~np.int64(ties)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Requant(Operator):
+    """y[c] = clip((x[c]·gain[c] + bias[c]) >> shift, low, high).
+
+    The bias includes the half that makes the shift round. So a shift that drops only zeros was a
+    tie, and with `even` it goes to the even neighbour, as in QONNX.
+    """
+
+    gain: np.ndarray
+    bias: np.ndarray
+    shift: int
+    low: int
+    high: int
+    even: bool = False
+
+    @property
+    def out_type(self) -> Integer:
+        return Integer.holding(self.low, self.high)
+
+    def compute(self, *values: np.ndarray) -> np.ndarray:
+        total = values[0] * self.gain + self.bias
+        return shifted(total, self.shift, self.even).clip(self.low, self.high)
+
+    def write(self, form: Form, *values: str) -> str:
+        product = form.node("Mul", values[0], form.constant(self.gain))
+        total = form.node("Add", product, form.constant(self.bias))
+        real = form.node("Mul", total, form.constant(2.0**-self.shift))
+        if self.even:
+            whole = form.node("Round", form.node("Sub", real, form.constant(0.5)))
+        else:
+            whole = form.node("Floor", real)
+        return form.clip(whole, self.low, self.high)
