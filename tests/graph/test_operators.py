@@ -70,6 +70,10 @@ CASES = [
     (ops.Threshold(thresholds=GAIN, **WIRING), lambda x: (x - 16 * REAL[0] + 0.5).sign()),
     (ops.Lookup(table=np.arange(-128, 128) ** 2, **WIRING), torch.square),
     (ops.Add(name="y", inputs=(X, X), low=-9, high=200), lambda x: (2 * x).clamp(-9, 200)),
+    (
+        ops.Add(**SCALES | {"inputs": (X, X), "gain": np.stack([GAIN - 7, 0 * GAIN + 7])}),
+        lambda x: (x * REAL[0] + REAL[1]).floor().clamp(-20, 100),
+    ),
     (ops.Concat(name="y", inputs=(X, X, X)), lambda x: x.repeat(1, 3, 1, 1)),
     (ops.Gather(indices=np.array([3, 0, 0]), **WIRING), lambda x: x[:, [3, 0, 0]]),
     (

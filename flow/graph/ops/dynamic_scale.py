@@ -7,6 +7,7 @@ from onnx import TensorProto
 
 from irdc.flow.graph.form import Form
 from irdc.flow.graph.operator import Operator
+from irdc.flow.graph.ops.requant import write_shifted
 from irdc.model.integer.types import Integer
 
 BYTE = Integer(8, True)
@@ -48,9 +49,8 @@ class Gate:
 class DynamicScale(Gate, Operator):
     def write(self, form: Form, *values: str) -> str:
         def narrow(total: str, shift: int) -> str:
-            halved = form.node("Add", total, form.constant(2**shift // 2))
-            real = form.node("Mul", halved, form.constant(2.0**-shift))
-            return form.clip(form.node("Floor", real), BYTE.low, BYTE.high)
+            biased = form.node("Add", total, form.constant(2**shift // 2))
+            return form.clip(write_shifted(form, biased, shift, even=False), BYTE.low, BYTE.high)
 
         u, pixels, channels = values[0], self.input.pixels, self.input.channels
         flat = form.reshape(u, pixels, channels)

@@ -9,7 +9,7 @@ from irdc.flow.graph.form import Form
 from irdc.flow.graph.operator import Operator
 from irdc.model.integer.types import Integer
 
-MAX_IN_BITS = 12
+MAX_IN_BITS = 10
 MAX_OUT_BITS = 16
 
 

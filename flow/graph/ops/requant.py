@@ -51,6 +51,13 @@ def shifted(total: np.ndarray, shift: int, even: bool) -> np.ndarray:
     return total >> shift & ~np.int64(ties)
 
 
+def write_shifted(form: Form, total: str, shift: int, even: bool) -> str:
+    real = form.node("Mul", total, form.constant(2.0**-shift))
+    if even:
+        return form.node("Round", form.node("Sub", real, form.constant(0.5)))
+    return form.node("Floor", real)
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Requant(Operator):
     """y[c] = clip((x[c]·gain[c] + bias[c]) >> shift, low, high).
@@ -77,9 +84,4 @@ class Requant(Operator):
     def write(self, form: Form, *values: str) -> str:
         product = form.node("Mul", values[0], form.constant(self.gain))
         total = form.node("Add", product, form.constant(self.bias))
-        real = form.node("Mul", total, form.constant(2.0**-self.shift))
-        if self.even:
-            whole = form.node("Round", form.node("Sub", real, form.constant(0.5)))
-        else:
-            whole = form.node("Floor", real)
-        return form.clip(whole, self.low, self.high)
+        return form.clip(write_shifted(form, total, self.shift, self.even), self.low, self.high)
