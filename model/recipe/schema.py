@@ -158,12 +158,13 @@ class Augment(Table):
     stretch: Annotated[float, Field(ge=1, le=4)] = 1.25
     flip: Share = 0.5
     mosaic: Share = 0.3
+    tiles: Share = 0  # The share of pictures that are cropped to a tile, as for detect --tile.
     colour: Share = 0.3
     balance: Share = 0.5  # Pictures are drawn in proportion to their rarest class's count^-balance.
 
 
 class Recipe(Table):
-    epochs: PositiveFloat = 30
+    epochs: PositiveFloat | Literal["auto"] = 30  # "auto" follows from the size of the dataset.
     max_images: NonNegativeInt = 0  # Ends a run on a large dataset sooner; 0 is no limit.
     batch_size: Annotated[int, Field(ge=2, le=4096)] = 16  # For each process.
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
