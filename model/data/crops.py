@@ -3,38 +3,52 @@
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
+from unicodedata import normalize
 
 import numpy as np
 
 from irdc.hw.driver.errors import IrdcError
 from irdc.model.data.dataset import TOP1, Dataset, Sample
 from irdc.model.data.files import Tree
-from irdc.model.data.names import distinct_classes
-from irdc.model.data.source import Contents, Labels, Object, Record, Split, role
+from irdc.model.data.roles import role, split_names
+from irdc.model.data.source import Contents, Labels, Object, Record, Source, Split
 
 LEAST_SIDE = 4  # Of an object that is cut out, in pixels
 
 
-def read_class_folders(tree: Tree) -> list[Split]:
+def _splits(folders: set[tuple[str, ...]]) -> set[str]:
+    """The top folders that are splits. A class may be called "train" too."""
+    tops = {folder[0] for folder in folders if folder}
+    splits = split_names(tops)
+    nested = {folder[0] for folder in folders if len(folder) > 1}
+    sure = splits == tops or len(set(map(role, splits))) > 1
+    return splits if sure and splits & nested else set()
+
+
+def read_class_folders(tree: Tree) -> Source:
     """CLASS/picture or SPLIT/CLASS/picture. Each picture is one object that fills it."""
-    places = [(path, tree.folders(path)) for path in tree.pictures]
-    # A class may be called "train", but it then holds its pictures itself.
-    in_splits = any(len(folders) > 1 and role(folders[0]) for _, folders in places)
-    records, names = defaultdict(list), []
-    for path, folders in places:
-        split, *rest = folders if in_splits and folders else ("", *folders)
-        if rest:
-            names.append(rest[0])
-            labels = Labels([Object(rest[0], (0, 0, 1, 1))], relative=True)
+    splits = _splits(set(map(tree.folders, tree.pictures)))
+    records, names, unlabelled = defaultdict(list), set(), []
+    for path in tree.pictures:
+        folders = tree.folders(path)
+        split, *rest = folders if folders and folders[0] in splits else ("", *folders)
+        # Test pictures often come without their classes.
+        if (splits and not split) or (role(split) == "test" and not rest):
+            unlabelled.append(path)
+        elif rest:
+            names.add(name := normalize("NFC", rest[0]))
+            labels = Labels([Object(name, (0, 0, 1, 1))], relative=True)
             records[split].append(Record(path, path.stem, labels))
-        elif role(split) != "test":  # Test pictures often come without their classes.
+        else:
             raise IrdcError(f"{path} has no label file, and is not in a class's folder")
-    categories = dict(enumerate(distinct_classes(names)))
+    categories = dict(enumerate(sorted(names)))
     if len(categories) < 2:
         raise IrdcError(f"{tree.root} holds neither label files nor folders of two or more classes")
-    return [
-        Split(name, TOP1, partial(Contents, categories, each)) for name, each in records.items()
-    ]
+    note = "Left out {:,} picture(s) in no class's folder. The first is {}"
+    return Source(
+        [Split.of(n, role(n), TOP1, partial(Contents, categories, r)) for n, r in records.items()],
+        [note.format(len(unlabelled), unlabelled[0])] if unlabelled else [],
+    )
 
 
 def _crop(sample: Sample, n: int) -> Sample | None:
@@ -42,19 +56,17 @@ def _crop(sample: Sample, n: int) -> Sample | None:
     (x, y), (width, height) = box[:2].tolist(), (box[2:] - box[:2]).tolist()
     if sample.ignore[n] or min(width, height) < min(LEAST_SIDE, sample.width, sample.height):
         return None
-    own = ("labels", "ignore", "crowd", "areas", "levels")
     return replace(
-        sample,
+        sample.with_objects(slice(n, n + 1)),
         corner=(x, y),
         width=width,
         height=height,
         boxes=np.array([[0.0, 0, width, height]]),
         regions=sample.regions[:0],
-        **{name: getattr(sample, name)[n : n + 1] for name in own},
     )
 
 
 def crops_of(dataset: Dataset) -> Dataset:
     """A sample for each object that is not ignored."""
     crops = (_crop(sample, n) for sample in dataset for n in range(len(sample.boxes)))
-    return Dataset(dataset.classes, tuple(filter(None, crops)), TOP1)
+    return replace(dataset, samples=tuple(filter(None, crops)), metric=TOP1)

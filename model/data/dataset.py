@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,7 @@ class Sample:
     levels: np.ndarray  # int64 [n]: KITTI's easy (0), moderate, hard or beyond (3), height aside
     id: str  # The `image_id` of COCO results
     corner: tuple[int, int] | None = None  # Where in the file's picture this one is, if a crop
+    fingerprint: bytes = b""  # Of the file, if it has been read
 
     def read(self) -> Picture:
         if self.corner is None:
@@ -44,12 +46,19 @@ class Sample:
         return replace(self, **{name: getattr(self, name)[rows] for name in fields})
 
 
+class LeftOut(NamedTuple):
+    path: Path
+    id: str
+    reason: str
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     classes: tuple[str, ...]
     samples: tuple[Sample, ...]
     metric: str  # The benchmark's own
-    categories: Mapping[int, int] = field(default_factory=dict)  # `category_id` to label
+    categories: Mapping[int, int] = field(default_factory=dict)  # `category_id` to label, or −1
+    left_out: tuple[LeftOut, ...] = ()  # Pictures of the split that are not among the samples
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -69,9 +78,9 @@ class Dataset:
         new = np.full(len(self.classes), -1)
         new[[old[name] for name in names]] = range(len(names))
         samples = (replace(sample, labels=new[sample.labels]) for sample in self)
-        return Dataset(
-            names,
-            tuple(sample.with_objects(sample.labels >= 0) for sample in samples),
-            self.metric,
-            {number: int(new[label]) for number, label in self.categories.items()},
+        return replace(
+            self,
+            classes=names,
+            samples=tuple(sample.with_objects(sample.labels >= 0) for sample in samples),
+            categories={number: int(new[label]) for number, label in self.categories.items()},
         )

@@ -5,7 +5,8 @@ import math
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,19 +17,33 @@ from irdc.hw.driver.errors import IrdcError
 T = TypeVar("T")
 
 PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm")
+LABEL_FOLDERS = {"annotation", "annotations", "label", "label_2", "labels"}
+PICTURE_FOLDERS = {"image", "image_2", "images", "jpegimages"}
+KINDS = LABEL_FOLDERS | PICTURE_FOLDERS
 MAX_FILES = 2_000_000
 MAX_LABEL_BYTES = 16 << 20  # The labels of one picture
 MAX_TABLE_BYTES = 2 << 30  # A file that covers a whole split
 
 
 class Tree:
-    """The files under a folder, through links, less the hidden ones."""
+    """The files under one or more folders, through links, less the hidden ones."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, *tops: Path) -> None:
+        self.root = Path(os.path.commonpath(tops))
+        self._depth = len(self.root.parts)
         self._by_suffix: dict[str, list[Path]] = defaultdict(list)
-        count = 0
-        for folder, subfolders, names in os.walk(root, followlinks=True):
+        self._count = 0
+        for top in sorted(tops):
+            if not set(top.parents).intersection(tops):
+                self._walk(top)
+        self.pictures = self.ending(*PICTURES)
+
+    def _walk(self, top: Path) -> None:
+        def refuse(error: OSError) -> None:
+            if Path(error.filename).name != "lost+found":
+                raise IrdcError(f"cannot read {error.filename}: {error.strerror}")
+
+        for folder, subfolders, names in os.walk(top, onerror=refuse, followlinks=True):
             parent = Path(folder)
             real = parent.resolve()
             subfolders[:] = sorted(
@@ -37,20 +52,32 @@ class Tree:
                 if not name.startswith((".", "__MACOSX"))
                 and not real.is_relative_to((parent / name).resolve())  # A link back up
             )
-            count += len(names)
-            if count > MAX_FILES:
-                raise IrdcError(f"{root} holds more than {MAX_FILES:,} files")
+            self._count += len(names)
+            if self._count > MAX_FILES:
+                raise IrdcError(f"{top} holds more than {MAX_FILES:,} files")
             for name in sorted(names):
                 if not name.startswith("."):
                     self._by_suffix[name[name.rfind(".") :].lower()].append(parent / name)
-        self.pictures = self.ending(*PICTURES)
 
     def ending(self, *suffixes: str) -> list[Path]:
         return [path for suffix in suffixes for path in self._by_suffix[suffix]]
 
     def folders(self, path: Path) -> tuple[str, ...]:
         """The folders between the root and a file."""
-        return path.parts[len(self.root.parts) : -1]
+        return path.parts[self._depth : -1]
+
+    def home(self, path: Path) -> tuple[str, ...]:
+        """The same, less those such as `images` that only say what kind of file it is."""
+        return _without_kinds(self.folders(path))
+
+    def place(self, path: Path) -> tuple[str, ...]:
+        """What a picture's path and its label file's path have in common."""
+        return *self.home(path), path.stem
+
+
+@lru_cache(maxsize=4096)
+def _without_kinds(folders: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for name in folders if name.lower() not in KINDS)
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -59,17 +86,34 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return path.read_bytes().removeprefix(codecs.BOM_UTF8)
 
 
-def parse_lines(path: Path, parse: Callable[[str], T], limit: int = MAX_LABEL_BYTES) -> list[T]:
-    """Parse each line that is not blank. A ValueError from `parse` gains the file and line."""
-    results = []
+def numbered_lines(path: Path, limit: int = MAX_LABEL_BYTES) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, stripped."""
     for number, raw in enumerate(read_bytes(path, limit).splitlines(), 1):
         try:
             if line := raw.decode().strip():
-                results.append(parse(line))
+                yield number, line
         except UnicodeDecodeError:
             raise IrdcError(f"{path}, line {number}: not UTF-8 text") from None
+
+
+def parse_labels(
+    path: Path, parse: Callable[[str], T], limit: int = MAX_LABEL_BYTES
+) -> tuple[list[T], list[str]]:
+    """What `parse` makes of each line, and a message for each at which it raises a ValueError."""
+    results, faults = [], []
+    for number, line in numbered_lines(path, limit):
+        try:
+            results.append(parse(line))
         except (ValueError, msgspec.DecodeError) as error:
-            raise IrdcError(f"{path}, line {number}: {error}") from None
+            faults.append(f"{path}, line {number}: {error}")
+    return results, faults
+
+
+def parse_lines(path: Path, parse: Callable[[str], T], limit: int = MAX_LABEL_BYTES) -> list[T]:
+    """The same for a file in which every line must be right."""
+    results, faults = parse_labels(path, parse, limit)
+    if faults:
+        raise IrdcError(faults[0])
     return results
 
 

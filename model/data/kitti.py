@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from irdc.model.data.files import Tree, numbers, parse_lines
+from irdc.model.data.files import Tree, numbers, parse_labels, parse_lines
 from irdc.model.data.layout import Layout
-from irdc.model.data.names import distinct_classes
-from irdc.model.data.source import Labels, Object, Split, corners, role
+from irdc.model.data.roles import role
+from irdc.model.data.source import Labels, Object, Source, corners
 
 _CLASSES = ("Car", "Pedestrian", "Cyclist")
 _TYPES = {*_CLASSES, "Van", "Person_sitting", "Truck", "Tram", "Misc"}
@@ -32,11 +32,25 @@ def _benchmark(labels: Labels) -> Labels:
             objects.append(found._replace(name=_NEIGHBOURS[name], ignore=True))
         elif name is None or name in _CLASSES:
             objects.append(found._replace(name=name))
-    return Labels(objects)
+    return labels._replace(objects=objects)
 
 
-def read(tree: Tree, files: Sequence[Path]) -> list[Split]:
-    layout = Layout(tree, files, lambda path: Labels(parse_lines(path, _object)))
+def _is_benchmark(layout: Layout) -> bool:
+    """Whether these are KITTI's own labels, and not a user's that share some of its class names.
+
+    Only KITTI's measure every object in 3D, and mark the unlabelled ones as DontCare.
+    """
+    labels = {file: layout.parse(file) for file in layout.files.values()}
+    names = {o.name and o.name.capitalize() for each in labels.values() for o in each.objects}
+    if not (names - {None} <= _TYPES if None in names else names <= set(_CLASSES)):
+        return False
+    files = (file for file, each in labels.items() if each.objects)
+    heights = (parse_labels(file, lambda line: numbers(line.split()[8:9]))[0] for file in files)
+    return any(sum(height) > 0 for each in heights for height in each)
+
+
+def read(tree: Tree, files: Sequence[Path]) -> Source:
+    layout = Layout(tree, files, lambda path: Labels(*parse_labels(path, _object)))
     lists = layout.lists()
     # The withheld test pictures are numbered from 0 as well, so their list names training ones.
     trained = {name for split, p in lists if role(split) == "train" for name in parse_lines(p, str)}
@@ -46,12 +60,8 @@ def read(tree: Tree, files: Sequence[Path]) -> list[Split]:
         if role(split) != "test" or trained.isdisjoint(parse_lines(path, str))
     ]
 
-    parse = layout.parse
-    names = {found.name for file in layout.files.values() for found in parse(file).objects}
-    if None in names:  # DontCare is the benchmark's mark, in whatever letter case.
-        names = {name.capitalize() for name in names if name}
-    if names <= _TYPES:
+    if _is_benchmark(layout):
+        parse = layout.parse
         layout.parse = lambda path: _benchmark(parse(path))
-        return layout.splits(lambda _: "kitti", dict(enumerate(_CLASSES, 1)), lists)
-    classes = distinct_classes(layout.names())
-    return layout.splits(lambda _: "voc12", dict(enumerate(classes, 1)), lists)
+        return layout.source(lambda _: "kitti", dict(enumerate(_CLASSES, 1)), lists)
+    return layout.source(lambda _: "voc12", dict(enumerate(sorted(layout.names()), 1)), lists)

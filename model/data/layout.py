@@ -1,29 +1,21 @@
-"""Folders with a label file for each picture: pair the two, and find the splits."""
+"""Folders with a label file for each picture, and their splits."""
 
-import logging
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path
 
 from irdc.hw.driver.errors import IrdcError
-from irdc.model.data.files import MAX_TABLE_BYTES, Tree, parse_lines
-from irdc.model.data.names import PictureIndex
-from irdc.model.data.source import Contents, Labels, Record, Split, nearest, role
+from irdc.model.data.faults import too_many
+from irdc.model.data.files import MAX_TABLE_BYTES, Tree, numbered_lines
+from irdc.model.data.locating import PictureIndex
+from irdc.model.data.pairing import pair
+from irdc.model.data.roles import role, split_folders
+from irdc.model.data.source import UNLABELLED, Contents, Labels, Record, Source, Split
 
-LABEL_FOLDERS = {"annotations", "label", "label_2", "labels"}
-PICTURE_FOLDERS = {"image", "image_2", "images", "jpegimages"}
-_KINDS = LABEL_FOLDERS | PICTURE_FOLDERS
 _LIST = re.compile(r"(trainval|train|val|test)(ing|id|idation)?(-dev)?\d{0,4}", re.I)
 _CLASS_LIST = re.compile(r".+_(trainval|train|val|test)")
-
-log = logging.getLogger(__name__)
-
-
-def place(tree: Tree, path: Path) -> tuple[str, ...]:
-    """What a picture's path and its label file's path have in common."""
-    return *(name for name in tree.folders(path) if name.lower() not in _KINDS), path.stem
 
 
 def is_list(path: Path) -> bool:
@@ -49,138 +41,139 @@ class Layout:
         backgrounds: bool = False,
         named_picture: Callable[[Path], str] = lambda _: "",
     ) -> None:
-        self.tree = tree
-        self.parse: Callable[[Path], Labels] = cache(parse)
-        self.backgrounds = backgrounds
-        self.files = self._pair(files, named_picture)
+        def parse_or_fault(path: Path) -> Labels:
+            try:
+                return parse(path)
+            except (IrdcError, OSError) as error:
+                return Labels([], [str(error)])
+
+        self.tree, self.backgrounds = tree, backgrounds
+        self.parse: Callable[[Path], Labels] = cache(parse_or_fault)
+        self.files = pair(tree, files, named_picture)
+        paired = set(self.files.values())
+        self.orphans = [file for file in files if file not in paired]
         self.pictures = list(self.files)
-        if backgrounds:  # A copy of a labelled picture in another file format is no background.
-            stems = {(picture.parts[:-1], picture.stem) for picture in self.files}
+        if backgrounds and len(self.files) < len(tree.pictures):
+            # A copy of a labelled picture in another file format is no background.
+            places = set(map(tree.place, self.files))
             self.pictures = [
-                p for p in tree.pictures if p in self.files or (p.parts[:-1], p.stem) not in stems
+                p for p in tree.pictures if p in self.files or tree.place(p) not in places
             ]
+        elif backgrounds:
+            self.pictures = tree.pictures
 
-    def _pair(self, files: Sequence[Path], named: Callable[[Path], str]) -> dict[Path, Path]:
-        pictures = self.tree.pictures
-        if not pictures:
-            return {file.with_suffix(".jpg"): file for file in files}
-        by_place = {place(self.tree, picture): picture for picture in reversed(pictures)}
-        pairs: dict[Path, Path] = {}
-        strays = []
-        for file in files:
-            picture = by_place.get(place(self.tree, file))
-            if picture is None:
-                strays.append(file)
-            elif pairs.setdefault(picture, file) is not file:
-                raise IrdcError(f"{pairs[picture]} and {file} both label {picture}")
-        if strays:
-            spare = [picture for picture in pictures if picture not in pairs]
-            index = PictureIndex(spare)
-            orphans = []
-            for file in strays:
-                found = index.find(str(file.with_suffix("")))[0] or index.find(named(file))[0]
-                free = [spare[i] for i in found if spare[i] not in pairs] if len(found) == 1 else []
-                if free and self._role(file) in (None, self._role(free[0])):
-                    pairs[free[0]] = file
-                else:
-                    orphans.append(file)
-            if orphans:
-                log.warning(
-                    "Left out %d label file(s) with no picture, such as %s",
-                    len(orphans),
-                    orphans[0],
-                )
-        return pairs
-
-    def _role(self, path: Path) -> str | None:
-        return role(_group(self.tree.folders(path))[0])
-
-    def names(self) -> Iterable[str]:
-        """The class of every object in every split."""
+    def names(self) -> set[str]:
+        """The classes of the objects in every split."""
         objects = (o for file in self.files.values() for o in self.parse(file).objects)
-        return (o.name for o in objects if o.name is not None)
+        return {o.name for o in objects if o.name is not None}
 
     def lists(self) -> list[tuple[str, Path]]:
         labels = set(self.files.values())
         return [(p.stem, p) for p in self.tree.ending(".txt") if is_list(p) and p not in labels]
 
-    def splits(
+    def source(
         self,
         metric: Callable[[Sequence[Path]], str],
         categories: dict[int, str],
         declared: Iterable[tuple[str, Path]],
-    ) -> list[Split]:
-        """The declared splits, each a list or a folder, then those that folders' names give."""
+        complete: bool = False,
+    ) -> Source:
+        """The declared splits, each a list or a folder.
 
-        def split(
-            name: str, pictures: list[Path], missing: int = 0, origin: Path = Path()
-        ) -> Split:
-            labelled = len(pictures) > missing and any(p in self.files for p in pictures)
-            read = cache(partial(self._read, categories, pictures, origin if missing else None))
-            return Split(name, metric(pictures), read, labelled)
+        Unless those are `complete`, the folders' names give the splits of the other pictures.
+        """
 
-        splits, taken = [], set()
-        for name, origin in declared:
-            pictures, missing = self._members(name, origin)
-            if pictures or missing:
-                splits.append(split(name, pictures, missing, origin))
-                taken.update(pictures)
-        roles = {split.role for split in splits if split.labelled}
-        if "trainval" in roles:
-            roles.add("train")
+        def split(name: str, pictures: list[Path], error: str = "") -> Split:
+            def read() -> Contents:
+                if error:
+                    raise IrdcError(error)
+                return Contents(categories, [Record(p, p.stem, self._labels(p)) for p in pictures])
 
+            labelled = any(picture in self.files for picture in pictures)
+            return Split(
+                name, role(name), metric(pictures), cache(read), lambda: pictures, labelled
+            )
+
+        splits = [split(name, *self._members(name, origin)) for name, origin in declared]
+        if not complete:
+            roles = {each.role for each in splits if each.labelled}
+            roles |= {"train"} if "trainval" in roles else set()
+            taken = {picture for each in splits for picture in each.pictures()}
+            for name, pictures in self._by_folder([p for p in self.pictures if p not in taken]):
+                found = split("" if role(name) in roles else name, pictures)
+                splits += [found] if found.labelled else []
+        return Source(splits, self._unpaired(splits, complete))
+
+    def _labels(self, picture: Path) -> Labels:
+        file = self.files.get(picture)
+        return self.parse(file) if file else UNLABELLED
+
+    def _by_folder(self, pictures: list[Path]) -> list[tuple[str, list[Path]]]:
+        """The pictures of each split's folder, with its name, and those of each other folder."""
+        if not pictures:
+            return []
+        home = self.tree.home
+        own = split_folders(map(home, self.tree.pictures or self.pictures))
+        of_labels = split_folders(map(home, self.files.values()))  # These may lie apart.
         groups = defaultdict(list)
-        for picture in self.pictures:
-            if picture not in taken:
-                groups[_group(self.tree.folders(picture))].append(picture)
-        for (name, _), pictures in groups.items():
-            found = split("" if role(name) in roles else name, pictures)
-            if found.labelled:
-                splits.append(found)
-        if not self.backgrounds and not taken:
-            self._report_unlabelled()
-        return splits
+        for picture in pictures:
+            folder = own.get(home(picture)) or of_labels.get(home(self.files.get(picture, picture)))
+            key = (folder[-1], folder) if folder else ("", self.tree.folders(picture))
+            groups[key].append(picture)
+        return [(name, members) for (name, _), members in groups.items()]
 
     @cached_property
     def _index(self) -> PictureIndex:
-        return PictureIndex(self.pictures)
+        return PictureIndex(self._listable)
 
-    def _members(self, split: str, origin: Path) -> tuple[list[Path], int]:
-        """The pictures of a folder or a list, and how many listed ones are missing."""
+    @cached_property
+    def _listable(self) -> list[Path]:
+        """Unlabelled pictures too, or their names would be given to labelled namesakes."""
+        return self.pictures if self.backgrounds else [*dict.fromkeys(self.pictures + self._others)]
+
+    @cached_property
+    def _others(self) -> list[Path]:
+        """The pictures that have no label file, less masks and other views of those that do."""
+        others = [picture for picture in self.tree.pictures if picture not in self.files]
+        if not others:
+            return []
+        stems = {picture.stem for picture in self.files}
+        folders = set(map(self.tree.folders, self.files))
+        return [p for p in others if self.tree.folders(p) in folders or p.stem not in stems]
+
+    def _members(self, split: str, origin: Path) -> tuple[list[Path], str]:
+        """The pictures of a folder or a list, and the error that reading them must raise."""
         if origin.is_dir():
             depth = len(origin.parts)
-            return [p for p in self.pictures if p.parts[:depth] == origin.parts], 0
-        names = parse_lines(origin, str, MAX_TABLE_BYTES)
-        pictures = []
-        for name in names:
-            if found := [self.pictures[index] for index in self._index.find(name)[0]]:
-                pictures.append(found[nearest(found, name, origin, split)])
-        return pictures, len(names) - len(pictures)
+            inside = [p for p in self.pictures if p.parts[:depth] == origin.parts]
+            return inside, "" if inside else f"{origin} holds no pictures"
+        lines = dict(numbered_lines(origin, MAX_TABLE_BYTES))
+        located = self._index.locate(list(lines.values()), origin, role(split))
+        pictures, error = [], ""
+        for (number, name), indices in zip(lines.items(), located, strict=True):
+            found = [self._listable[index] for index in indices]
+            if len(found) == 1 and (self.backgrounds or found[0] in self.files):
+                pictures += found
+            elif not error:
+                fault = "has no label file" if found else "has no picture"
+                fault = f"could be {found[0]} or {found[1]}" if len(found) > 1 else fault
+                error = f"{origin}, line {number}: {name[:200]!r} {fault}"
+        return pictures, error
 
-    def _read(
-        self, categories: dict[int, str], pictures: list[Path], faulty_list: Path | None
-    ) -> Contents:
-        if faulty_list:
-            parse_lines(faulty_list, self._require, MAX_TABLE_BYTES)
-        labels = (self.parse(self.files[p]) if p in self.files else Labels([]) for p in pictures)
-        return Contents(categories, list(map(Record, pictures, (p.stem for p in pictures), labels)))
-
-    def _require(self, name: str) -> None:
-        if not self._index.find(name)[0]:
-            lacking = "picture" if self.backgrounds else "picture or no label file"
-            raise ValueError(f"{name[:200]!r} has no {lacking}")
-
-    def _report_unlabelled(self) -> None:
-        folders = {picture.parts[:-1] for picture in self.files}
-        left = [p for p in self.tree.pictures if p not in self.files and p.parts[:-1] in folders]
-        if left:
-            log.warning("Left out %d picture(s) with no label file, such as %s", len(left), left[0])
-
-
-@cache
-def _group(folders: tuple[str, ...]) -> tuple[str, tuple[str, ...]]:
-    """The name and path of the innermost folder that is named for a split, if there is one."""
-    for depth in range(len(folders), 0, -1):
-        if role(folders[depth - 1]):
-            return folders[depth - 1], folders[:depth]
-    return "", folders
+    def _unpaired(self, splits: list[Split], complete: bool) -> list[str]:
+        """Say how many pictures had no label file, and how many label files no picture."""
+        used = dict.fromkeys(p for each in splits if each.labelled for p in each.pictures())
+        empty = [picture for picture in used if picture not in self.files]
+        left = [] if complete else [picture for picture in self._others if picture not in used]
+        bare, orphans = empty + left, self.orphans
+        if too_many(min(len(bare), len(orphans)), len(self.files) + len(orphans) + 2):
+            raise IrdcError(
+                f"{len(orphans):,} label files have no picture of their own, such as {orphans[0]}, "
+                f"and {len(bare):,} pictures have no label file, such as {bare[0]}"
+            )
+        notes = {
+            "{:,} picture(s) have no label file, so they count as having no objects": empty,
+            "Left out {:,} picture(s) with no label file": left,
+            "Left out {:,} label file(s) with no picture": orphans,
+        }
+        return [f"{note.format(len(p))}. The first is {p[0]}" for note, p in notes.items() if p]

@@ -80,7 +80,8 @@ def write_scenes(folder: Path, recipe: Recipe) -> None:
         names = [f"{split}{index:05}" for index in range(count)]
         for name in names:
             picture, shapes = draw_scene(*recipe.image_size, rng)
-            cv2.imencode(".jpg", picture)[1].tofile(partial / "JPEGImages" / f"{name}.jpg")
+            jpeg = cv2.imencode(".jpg", picture)[1].tobytes()
+            (partial / "JPEGImages" / f"{name}.jpg").write_bytes(jpeg)
             annotation = _annotation(*recipe.image_size, shapes)
             (partial / "Annotations" / f"{name}.xml").write_text(annotation)
         (partial / "ImageSets/Main" / f"{split}.txt").write_text("\n".join(names) + "\n")

@@ -1,23 +1,11 @@
 """What a format's reader hands over: splits of labels as written, pictures not yet opened."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import takewhile
-from operator import eq
 from pathlib import Path
 from typing import NamedTuple
 
 Box = tuple[float, float, float, float]
-
-_ROLE = re.compile(r"(?<![a-z])(trainval|train|val|test)(?:ing|id|idation)?(?![a-z])")
-
-
-def role(name: str) -> str | None:
-    """Which of train, val, trainval and test a name such as `valid` or `train2017` means."""
-    found = _ROLE.findall(name.lower())
-    return found[-1] if found else None
 
 
 def corners(x1: float, y1: float, x2: float, y2: float) -> Box:
@@ -39,8 +27,12 @@ class Labels(NamedTuple):
     """The labels of one picture."""
 
     objects: list[Object]
+    faults: Sequence[str] = ()  # A message for each label that could not be read
     size: tuple[float, float] = (0, 0)  # The width and height that the label file declares
     relative: bool = False  # Boxes are fractions of the picture's size.
+
+
+UNLABELLED = Labels([])  # Of a picture that has no label file
 
 
 class Record(NamedTuple):
@@ -52,31 +44,32 @@ class Record(NamedTuple):
 class Contents(NamedTuple):
     categories: dict[int, str]
     records: list[Record]
+    faults: Sequence[str] = ()  # Of labels that belong to no record
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Split:
     name: str  # Empty for the pictures that belong to no split
+    role: str | None  # train, val, trainval or test
     metric: str
     read: Callable[[], Contents]
+    pictures: Callable[[], Sequence[Path]]  # Often quicker than `read`
     labelled: bool = True
 
-    @property
-    def role(self) -> str | None:
-        return role(self.name)
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        role: str | None,
+        metric: str,
+        read: Callable[[], Contents],
+        labelled: bool = True,
+    ) -> "Split":
+        return cls(name, role, metric, read, lambda: [r.picture for r in read().records], labelled)
 
 
-@lru_cache(maxsize=4096)
-def _affinity(folder: tuple[str, ...], referrer: tuple[str, ...], split: str) -> tuple[int, bool]:
-    """How deep two folders' paths agree, and whether the rest of the first names that split."""
-    shared = len(list(takewhile(bool, map(eq, folder, referrer))))
-    return shared, role(split) in map(role, folder[shared:])
+class Source(NamedTuple):
+    """One dataset."""
 
-
-def nearest(candidates: Sequence[Path], name: str, referrer: Path, split: str) -> int:
-    """Of pictures that share a name, the one that a file of that split means."""
-    if len(candidates) == 1:
-        return 0
-    folder = referrer.parts[:-1]
-    ranks = [(_affinity(p.parts[:-1], folder, split), name.endswith(p.name)) for p in candidates]
-    return ranks.index(max(ranks))
+    splits: list[Split]
+    warnings: Sequence[str] = ()

@@ -1,109 +1,45 @@
-"""Choose among the splits of one or more folders, and open them as a dataset."""
+"""Open one or more folders: to train on, or to score one of their splits."""
 
 import logging
-import zlib
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from collections.abc import Sequence, Set
+from dataclasses import replace
 from pathlib import Path
 
 from irdc.hw.driver.errors import IrdcError
 from irdc.model.data.crops import crops_of
-from irdc.model.data.dataset import Dataset
-from irdc.model.data.formats import read_splits
-from irdc.model.data.names import match_classes
-from irdc.model.data.samples import make_samples
-from irdc.model.data.source import Record, Split, role
+from irdc.model.data.dataset import Dataset, LeftOut
+from irdc.model.data.division import divide, may_train_on, named_splits, with_role
+from irdc.model.data.formats import parse_name, read_source
+from irdc.model.data.roles import role, split_names
+from irdc.model.data.samples import make_dataset
+from irdc.model.data.source import Source, Split
 
 Folders = str | Path | Sequence[str | Path]
-
-MAX_HELD_OUT = 300
 
 log = logging.getLogger(__name__)
 
 
-def _sources(folders: Folders, class_folders: bool) -> list[list[Split]]:
+def _sources(folders: Folders, class_folders: bool) -> list[Source]:
+    given = [folders] if isinstance(folders, str | Path) else folders
+    paths = [parse_name(name)[1] for name in given]
+    names = [(path if path.is_dir() else path.parent).name for path in paths]
     sources = []
-    for folder in [folders] if isinstance(folders, str | Path) else folders:
-        sources.append(read_splits(Path(folder).expanduser(), class_folders))
-        if not sources[-1]:
+    for folder, name in zip(given, names, strict=True):
+        splits, warnings = read_source(folder, class_folders)
+        for warning in warnings:
+            log.warning("%s", warning)
+        if not splits:
             raise IrdcError(f"{folder}: no label file has a picture of the same name")
+        # As in `--data pets/train --data pets/test`
+        if len(set(names)) > 1 and name in split_names(names) and not any(s.role for s in splits):
+            splits = [replace(split, name=name, role=role(name)) for split in splits]
+        sources.append(Source(splits))
     return sources
 
 
-def _with_role(splits: Iterable[Split], *roles: str | None) -> list[Split]:
-    """A test split without labels is passed over. Any other is read, to name what it lacks."""
-    return [s for s in splits if s.role in roles and (s.labelled or s.role != "test")]
-
-
-def _records(splits: Iterable[Split]) -> dict[Path, Record]:
-    return {record.picture: record for split in splits for record in split.read().records}
-
-
-def _datasets(splits: Sequence[Split], *parts: Iterable[Record], pictures: bool) -> list[Dataset]:
-    """A dataset for each part, all with the classes of `splits`, merged by name."""
-    classes: list[str] = []
-    categories: dict[int, int] = {}
-    for names in (split.read().categories for split in splits):
-        known = match_classes(names.values(), classes)
-        classes += dict.fromkeys(name for name in names.values() if name not in known)
-        labels = match_classes(names.values(), classes)
-        categories = {number: labels[name] for number, name in names.items()} | categories
-    datasets = []
-    for records in map(list, parts):
-        used = {o.name for r in records for o in r.labels.objects if o.name is not None}
-        samples = make_samples(records, match_classes(used, classes), pictures)
-        datasets.append(Dataset(tuple(classes), samples, splits[0].metric, categories))
-    return datasets
-
-
-def _hold_out(records: Iterable[Record]) -> tuple[list[Record], list[Record]]:
-    """Set a tenth aside by a hash of the name, so that every run and machine agrees."""
-    order = sorted(records, key=lambda record: zlib.crc32(record.picture.stem.encode()))
-    if len(order) < 2:
-        raise IrdcError("training needs at least two labelled pictures outside the test split")
-    first = next((index for index, record in enumerate(order) if record.labels.objects), 0)
-    order.insert(0, order.pop(first))  # Something to find, however few are held out
-    count = max(1, min(len(order) // 10, MAX_HELD_OUT))
-    return order[count:], order[:count]
-
-
-def _divide(sources: list[list[Split]]) -> tuple[list[Split], list[Record], list[Record]]:
-    """The splits that training reads, then its training and its validation records."""
-    tests = _with_role((split for source in sources for split in source), "test")
-    train, val = [], []
-    for source in sources:
-        train += _with_role(source, "train", "trainval") or _with_role(source, None)
-        own = _with_role(source, "val")
-        whole = _with_role(source, "trainval")
-        # VOC's val is half of trainval, and its users train on all of it and report on test.
-        if not (tests and whole and 3 * len(_records(own)) > len(_records(whole))):
-            val += own
-    if not train:
-        raise IrdcError(f"there is no training split, only {_names(sources)}")
-
-    tested = _records(tests)
-    pool = {path: record for path, record in _records(train).items() if path not in tested}
-    checked = {path: record for path, record in _records(val).items() if path not in tested}
-    rest = [record for path, record in pool.items() if path not in checked]
-    if checked and rest:
-        return train + val, rest, list(checked.values())
-    return train, *_hold_out(pool.values())
-
-
-def _names(sources: list[list[Split]]) -> str:
-    names = {split.name for source in sources for split in source if split.name and split.labelled}
-    return ", ".join([*sorted(names), "all"])
-
-
-def _leave_out(
-    records: Iterable[Record], fold: int, folds: int
-) -> tuple[list[Record], list[Record], list[Record]]:
-    """Training and validation records from the other folds, and then this fold's."""
-    order = sorted(records, key=lambda record: zlib.crc32(record.picture.stem[::-1].encode()))
-    if len(order) < 2 * folds:
-        raise IrdcError(f"{len(order)} pictures are too few for {folds} folds")
-    rest = [record for n, record in enumerate(order) if n % folds != fold - 1]
-    return *_hold_out(rest), order[fold - 1 :: folds]
+def _finish(dataset: Dataset, classes: Sequence[str], crops: bool) -> Dataset:
+    dataset = dataset.with_classes(classes) if classes else dataset
+    return crops_of(dataset) if crops else dataset
 
 
 def training_sets(
@@ -112,50 +48,94 @@ def training_sets(
     crops: bool = False,
     fold: tuple[int, int] = (0, 0),
     classes: Sequence[str] = (),
+    trained: Set[bytes] = frozenset(),
 ) -> list[Dataset]:
     """The pictures to train on and those to choose checkpoints by. Neither has a test picture.
 
     `fold` is (k, n): the two are pooled and cut in n, and the k-th part is a third dataset.
+    `trained` holds the fingerprints of pictures that the network has learned from already.
     """
-    splits, *parts = _divide(_sources(folders, crops))
-    if fold[1]:
-        parts = list(_leave_out(chain(*parts), *fold))
-    datasets = _datasets(splits, *parts, pictures=True)
-    datasets = [each.with_classes(classes) if classes else each for each in datasets]
-    return list(map(crops_of, datasets)) if crops else datasets
+    parts = divide(_sources(folders, crops), fold=fold, seen=trained)
+    return [_finish(part, classes, crops) for part in parts]
+
+
+def _choose(every: list[Split], name: str | None) -> list[Split]:
+    labelled = [split for split in every if split.labelled] or every
+    if name is None:
+        return with_role(every, "test") or with_role(every, "val") or labelled
+    if name == "all":
+        return labelled
+    kind = role(name) if name.isalpha() else None  # `val` finds `val2017`, not the reverse.
+    named = [split for split in every if f"-{split.name}".lower().endswith(f"-{name}".lower())]
+    chosen = (kind and with_role(every, kind)) or named
+    return chosen or (with_role(every, "train", "val") if kind == "trainval" else [])
+
+
+def _trained_by_default(sources: list[Source], chosen: list[Split]) -> set[bytes]:
+    """Which of the chosen pictures a run on the same data is trained on."""
+    if all(split.role == "test" for split in chosen):
+        return set()
+    if not any(split.role == "val" for split in chosen):
+        log.warning("No test or validation split: using every picture, training ones too")
+        return set()
+    try:
+        if not may_train_on(sources, chosen):
+            return set()
+        training, _ = divide(sources, need_pictures=False)
+    except IrdcError:  # Then nothing can have been trained on it.
+        return set()
+    return {sample.fingerprint for sample in training}
+
+
+def _unseen(dataset: Dataset, trained: Set[bytes]) -> Dataset:
+    seen = {s.path: s for s in dataset if s.fingerprint in trained}
+    if not seen:
+        return dataset
+    remedy = "--include-trained scores them all the same"
+    if len(seen) == len(dataset):
+        raise IrdcError(f"all {len(seen):,} pictures were trained on. Give other data; {remedy}")
+    log.warning(
+        "Left out %d of %d pictures, as they were trained on; %s", len(seen), len(dataset), remedy
+    )
+    return replace(
+        dataset,
+        samples=tuple(sample for sample in dataset if sample.path not in seen),
+        left_out=(*dataset.left_out, *(LeftOut(s.path, s.id, "trained on") for s in seen.values())),
+    )
 
 
 def open_dataset(
-    folders: Folders, split: str | None = None, *, pictures: bool = True, crops: bool = False
+    folders: Folders,
+    split: str | None = None,
+    *,
+    pictures: bool = True,
+    crops: bool = False,
+    classes: Sequence[str] = (),
+    trained: Set[bytes] | None = None,
 ) -> Dataset:
     """Open a split: by default test if it is labelled, else validation, else everything.
+
+    The pictures whose fingerprints are in `trained` are left out, unless a training split or
+    `all` is asked for. By default they are those of `val` that `training_sets` trains on.
 
     With `pictures=False`, labels are enough, as they are for scoring. With `crops`, each sample is
     one object, and a folder for each class will do as labels.
     """
-    dataset = _open(_sources(folders, crops), split, pictures)
-    return crops_of(dataset) if crops else dataset
-
-
-def _open(sources: list[list[Split]], split: str | None, pictures: bool) -> Dataset:
-    every = [found for source in sources for found in source]
-    labelled = [found for found in every if found.labelled] or every
-    if split is None:
-        chosen = _with_role(every, "test") or _with_role(every, "val")
-        if not chosen:
-            log.warning("No test or validation split: using every picture, training ones too")
-            chosen = labelled
-    elif split == "all":
-        chosen = labelled
+    sources = _sources(folders, crops)
+    chosen = _choose([each for source in sources for each in source.splits], split)
+    kind = role(split or "")
+    on_purpose = split == "all" or kind in ("train", "trainval")
+    if chosen:
+        if trained is None and not on_purpose:
+            trained = _trained_by_default(sources, chosen)
+        dataset = make_dataset(chosen, pictures, check=pictures or bool(trained))
+    elif split and split.isalpha() and kind in ("train", "val"):
+        dataset = replace(divide(sources, pictures)[kind == "val"], left_out=())
     else:
-        kind = role(split) if split.isalpha() else None  # `val` finds `val2017`, not the reverse.
-        named = [found for found in every if f"-{found.name}".lower().endswith(f"-{split}".lower())]
-        chosen = (kind and _with_role(every, kind)) or named
-        if not chosen and kind == "trainval":
-            chosen = _with_role(every, "train", "val")
-        if not chosen and kind in ("train", "val"):
-            splits, train, val = _divide(sources)
-            return _datasets(splits, train if kind == "train" else val, pictures=pictures)[0]
-        if not chosen:
-            raise IrdcError(f"there is no split {split!r}, only {_names(sources)}")
-    return _datasets(chosen, _records(chosen).values(), pictures=pictures)[0]
+        raise IrdcError(f"there is no split {split!r}, only {named_splits(sources)}")
+
+    if trained and not on_purpose:
+        dataset = _unseen(dataset, trained)
+    elif trained and (count := sum(sample.fingerprint in trained for sample in dataset)):
+        log.warning("%d of these %d pictures were trained on", count, len(dataset))
+    return _finish(dataset, classes, crops)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from irdc.model.data.files import Tree, numbers, parse_lines
+from irdc.model.data.files import Tree, numbers, parse_labels
 from irdc.model.data.layout import Layout
-from irdc.model.data.source import Labels, Object, Split, corners
+from irdc.model.data.source import Labels, Object, Source, corners
 
 _CLASSES = "pedestrian people bicycle car van truck tricycle awning-tricycle bus motor"
 _CATEGORIES = dict(enumerate(_CLASSES.split(), 1))  # 0 is an ignored region.
@@ -24,6 +24,11 @@ def _object(line: str) -> Object | None:
     return Object(_CATEGORIES.get(int(category)), corners(x, y, x + width, y + height), not counts)
 
 
-def read(tree: Tree, files: Sequence[Path]) -> list[Split]:
-    layout = Layout(tree, files, lambda path: Labels([o for o in parse_lines(path, _object) if o]))
-    return layout.splits(lambda _: "visdrone", _CATEGORIES, layout.lists())
+def _parse(path: Path) -> Labels:
+    objects, faults = parse_labels(path, _object)
+    return Labels(list(filter(None, objects)), faults)
+
+
+def read(tree: Tree, files: Sequence[Path]) -> Source:
+    layout = Layout(tree, files, _parse)
+    return layout.source(lambda _: "visdrone", _CATEGORIES, layout.lists())

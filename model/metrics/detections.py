@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from irdc.hw.driver.errors import IrdcError
-from irdc.model.data.names import match_classes, some
+from irdc.model.data.names import some
 
 log = logging.getLogger(__name__)
 
@@ -18,16 +18,14 @@ class Detections(NamedTuple):
     labels: np.ndarray  # [n], indices into the dataset's classes
 
 
-def shared_classes(names: Collection[str], classes: Sequence[str]) -> dict[str, int]:
-    """The dataset's label for each of a detector's class names that it has."""
-    labels = match_classes(names, classes)
+def check_shared(names: Collection[str], labels: dict[str, int], classes: Sequence[str]) -> None:
+    """Say which of a detector's class names have no label among a dataset's classes."""
     if names and not labels:
         raise IrdcError(
             f"no detected class ({some(names)}) is a class of the dataset ({some(classes)})"
         )
     if foreign := [name for name in names if name not in labels]:
         log.warning("Not scored, as the dataset has no such class: %s", some(foreign))
-    return labels
 
 
 def collect(found: Sequence, labels: dict[str, int]) -> Detections:

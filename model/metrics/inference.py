@@ -6,8 +6,8 @@ from tqdm import tqdm
 
 from irdc.hw.driver.detector import Detector
 from irdc.model.data.dataset import TOP1, Dataset
-from irdc.model.data.names import some
-from irdc.model.metrics.detections import Detections, collect, shared_classes
+from irdc.model.data.names import match_classes, some
+from irdc.model.metrics.detections import Detections, check_shared, collect
 
 LOWEST_SCORE = 0.01
 MAX_DETECTIONS = 500  # In one picture: the most that any of the benchmarks scores
@@ -19,7 +19,8 @@ def detect_all(
     detector: Detector, dataset: Dataset, threshold: float, limit: int = MAX_DETECTIONS
 ) -> list[Detections]:
     """The detections for each sample, with the detector's classes matched by name."""
-    labels = shared_classes(detector.spec.classes, dataset.classes)
+    labels = match_classes(detector.spec.classes, dataset.classes)
+    check_shared(detector.spec.classes, labels, dataset.classes)
     unknown = [name for index, name in enumerate(dataset.classes) if index not in labels.values()]
     if labels and unknown:
         log.warning("Scored as missed, as the model has no such class: %s", some(unknown))

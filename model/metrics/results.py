@@ -1,6 +1,7 @@
 """Read detections from a file: COCO results, or the JSON lines of `irdc detect`."""
 
 import logging
+from itertools import islice
 from pathlib import Path
 
 import msgspec
@@ -8,10 +9,11 @@ import numpy as np
 
 from irdc.hw.driver.errors import IrdcError
 from irdc.model.data import Dataset
-from irdc.model.data.files import MAX_TABLE_BYTES, parse_lines, read_json
-from irdc.model.data.names import PictureIndex
+from irdc.model.data.files import MAX_TABLE_BYTES, numbered_lines, parse_lines, read_json
+from irdc.model.data.locating import PictureIndex
+from irdc.model.data.names import match_classes
 from irdc.model.data.source import Box
-from irdc.model.metrics.detections import Detections, collect, shared_classes
+from irdc.model.metrics.detections import Detections, check_shared, collect
 from irdc.model.metrics.matching import group
 
 log = logging.getLogger(__name__)
@@ -45,6 +47,7 @@ def _coco_results(path: Path, dataset: Dataset) -> list[Detections]:
     images = {_plain(sample.id): index for index, sample in enumerate(dataset)}
     if len(images) < len(dataset):
         raise IrdcError(f"{path}: pictures of this split share an image_id; score each set alone")
+    images = dict.fromkeys((_plain(each.id) for each in dataset.left_out), -1) | images
     table = np.zeros((len(results), 7))
     for number, result in enumerate(results):
         try:
@@ -56,6 +59,7 @@ def _coco_results(path: Path, dataset: Dataset) -> list[Detections]:
             table[number] = x, y, x + width, y + height, result.score, label, image
         except ValueError as error:
             raise IrdcError(f"{path}: {error} - at `$[{number}]`") from None
+    table = table[table[:, 5:].min(axis=1) >= 0]  # Less the classes and pictures that are left out
     labels = table[:, 5].astype(np.int64)
     return [
         Detections(table[rows, :4], table[rows, 4], labels[rows])
@@ -64,37 +68,35 @@ def _coco_results(path: Path, dataset: Dataset) -> list[Detections]:
 
 
 def _detect_lines(path: Path, dataset: Dataset) -> list[Detections]:
-    index = PictureIndex(sample.path for sample in dataset)
-    decoder = msgspec.json.Decoder(_Line)
-    # Pictures of other splits may share a name, so the line whose path agrees furthest wins.
-    offers: list[dict[int, list[_Detection]]] = [{} for _ in dataset]
+    lines = parse_lines(path, msgspec.json.Decoder(_Line).decode, MAX_TABLE_BYTES)
+    # A line for a picture that is left out must not go to its namesake.
+    pictures = [each.path for each in (*dataset, *dataset.left_out)]
+    located = PictureIndex(pictures).locate([line.image for line in lines])
+    offers: dict[int, list[_Detection]] = {}
+    for number, (line, found) in enumerate(zip(lines, located, strict=True)):
+        if len(found) > 1 or (found and found[0] in offers):
+            names = " or ".join(str(pictures[index]) for index in found[:2])
+            fault = f"{line.image} could be" if len(found) > 1 else "a second line for"
+            place, _ = next(islice(numbered_lines(path, MAX_TABLE_BYTES), number, None))
+            raise IrdcError(f"{path}, line {place}: {fault} {names}")
+        offers |= dict.fromkeys(found, line.detections)
 
-    def offer(text: str) -> None:
-        line = decoder.decode(text)
-        samples, agreement = index.find(line.image)
-        if len(samples) > 1:
-            samples = [i for i in samples if line.image.endswith(dataset[i].path.name)] or samples
-        if len(samples) > 1:
-            first, second = (dataset[i].path for i in samples[:2])
-            raise ValueError(f"{line.image} could be {first} or {second}")
-        for sample in samples:
-            if agreement in offers[sample] and agreement == max(offers[sample]):
-                raise ValueError(f"a second line for {dataset[sample].path}")
-            offers[sample][agreement] = line.detections
-
-    lines = len(parse_lines(path, offer, MAX_TABLE_BYTES))
-    absent = [sample.path for sample, offered in zip(dataset, offers, strict=True) if not offered]
+    absent = [sample.path for index, sample in enumerate(dataset) if index not in offers]
     if len(absent) == len(dataset):
         raise IrdcError(f"{path} has no line for any picture of this split")
     if absent:
         log.warning(
             "%d picture(s) have no line, such as %s: scored as empty", len(absent), absent[0]
         )
-    if others := lines - len(dataset) + len(absent):
+    if others := len(lines) - len(offers):
         log.warning("Not scored: %d line(s) for pictures outside this split", others)
-    chosen = [offered[max(offered)] if offered else [] for offered in offers]
+    chosen = [offers.get(index, []) for index in range(len(dataset))]
     names = sorted({detection.label for found in chosen for detection in found})
-    labels = shared_classes(names, dataset.classes)
+    # The lines may come from several detectors, which spell a class differently.
+    labels = {
+        n: label for name in names for n, label in match_classes([name], dataset.classes).items()
+    }
+    check_shared(names, labels, dataset.classes)
     return [collect(found, labels) for found in chosen]
 
 

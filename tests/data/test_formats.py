@@ -142,7 +142,8 @@ def test_voc_oddities(make, xml, caplog):
         size=(0, 0),
     )
     dataset = open_dataset(make({"a.jpg": SIZE, "a.xml": labels, "b.jpg": SIZE, "b.xml": xml()}))
-    assert dataset.classes == ("person",)
+    assert dataset.classes == ("Person", "person")
+    assert "names are alike: Person, person" in caplog.text
     assert dataset[0].boxes.tolist() == [[0, 0, 100, 50], [0, 1.5, 7.25, 9], [10, 10, 20, 20]]
     assert dataset[0].ignore.tolist() == [False, True, False]
     assert (dataset[0].width, dataset[0].height) == SIZE
@@ -254,7 +255,7 @@ def test_yolo_backgrounds_and_unnamed_classes(make):
         ("a.json", coco([{}, {"bbox": [1, 2, 3]}]), r"a.json: .*annotations\[1\].bbox"),
         ("a.json", coco([{"category_id": 8}]), r"a.json: no category has the id 8.*\[0\]"),
         ("a.json", coco([{"image_id": 4}]), r"a.json: no image has the id 4"),
-        ("a.json", coco(name="gone.jpg"), r"gone.jpg: cannot read the picture"),
+        ("a.json", coco(name="gone.jpg"), r"cannot read .*gone.jpg"),
         ("notes.txt", "nothing", r"holds no VOC, COCO"),
     ],
 )

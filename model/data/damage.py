@@ -1,0 +1,31 @@
+"""Find damaged pictures without decoding the sound ones, which would take ten times as long."""
+
+import io
+import re
+from pathlib import Path
+
+from PIL import Image
+
+from irdc.hw.driver.letterbox import read_image
+
+_JPEG, _SCAN, _END = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
+_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")  # Any that ends a JPEG scan's data
+
+
+def _looks_whole(content: bytes) -> bool:
+    if content.startswith(_JPEG):
+        marker = _MARKER.search(content, content.rfind(_SCAN) + len(_SCAN))
+        return marker is not None and marker[0] == _END
+    try:
+        Image.open(io.BytesIO(content), formats=["PNG"]).verify()  # Its chunks have checksums.
+    except (OSError, SyntaxError, ValueError):
+        return False
+    return True
+
+
+def read_checked(path: Path) -> bytes:
+    """A picture file's bytes. It raises what `read_image` would."""
+    content = path.read_bytes()
+    if not _looks_whole(content):
+        read_image(path)
+    return content

@@ -1,0 +1,156 @@
+"""A YOLO dataset's YAML file: its class names, and where its splits are."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from irdc.hw.driver.errors import IrdcError
+from irdc.model.data.files import (
+    KINDS,
+    MAX_LABEL_BYTES,
+    MAX_TABLE_BYTES,
+    Tree,
+    numbered_lines,
+    read_bytes,
+)
+from irdc.model.data.locating import path_parts
+from irdc.model.data.roles import role
+
+SUFFIXES = ".yaml", ".yml"
+_SPLITS = "train", "val", "valid", "validation", "test"
+
+
+def _joined(folder: Path, name: str) -> Path:
+    """Links are kept, as a label file is found by its picture's path."""
+    return Path(os.path.normpath(folder / os.path.expanduser(name.replace("\\", "/"))))  # noqa: PTH111
+
+
+def _is_absolute(name: str) -> bool:
+    return name.startswith(("/", "\\", "~")) or name[1:2] == ":"
+
+
+def _keys(path: Path) -> dict[str, Any]:
+    try:
+        # Every value stays a string, or a class called "no" would be False.
+        keys = yaml.load(read_bytes(path, MAX_LABEL_BYTES), yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"{path}, line {mark.line + 1}" if mark else path
+        raise IrdcError(f"{where}: not valid YAML") from None
+    if not isinstance(keys, dict):
+        return {}
+    return {key.lower(): value for key, value in keys.items() if value not in ("", "null", "~")}
+
+
+def _classes(path: Path, keys: dict[str, Any]) -> dict[int, str]:
+    names = keys.get("names", {})
+    if isinstance(names, list):
+        names = {str(number): name for number, name in enumerate(names)}
+    if not isinstance(names, dict) or not all(
+        number.isdecimal() and isinstance(name, str) for number, name in names.items()
+    ):
+        raise IrdcError(f"{path}: `names` must be a list of names, or map numbers to names")
+    if isinstance(keys.get("names"), list) and keys.get("nc", str(len(names))) != str(len(names)):
+        raise IrdcError(f"{path}: `nc` is {keys['nc']}, but there are {len(names)} names")
+    return dict(sorted((int(number), name.strip()) for number, name in names.items()))
+
+
+def _root(path: Path, written: str) -> Path | None:
+    """Where `path:` leads. None if the set has moved, and so lies beside its YAML file."""
+    places = [_joined(folder, written) for folder in (path.parent, Path.cwd())]
+    if places[0].is_dir():
+        return places[0]
+    if places[0].name.casefold() == path.parent.name.casefold():
+        return None
+    if places[1].is_dir():
+        return places[1]
+    if places[0].parent.is_dir() and len(places[0].parts) > 2 and written[1:2] != ":":
+        raise IrdcError(f"{path}: `path` names {places[0]}, which does not exist")
+    return None
+
+
+def _moved(folder: Path, written: str, entry: str) -> Iterable[Path]:
+    """The endings of a path from elsewhere, within `folder`. `test/images` never loses `test`."""
+    parts = path_parts(entry if _is_absolute(entry) else f"{written}/{entry}")
+    if _is_absolute(entry):
+        last = max((n for n, part in enumerate(parts) if role(part)), default=len(parts) - 1)
+    else:
+        last = len(parts) - len(path_parts(entry))
+    return (folder.joinpath(*parts[start:]) for start in range(last + 1))
+
+
+def _set_folder(folder: Path) -> Path:
+    """The folder that holds both a folder of pictures and their labels."""
+    kinds = [depth for depth, name in enumerate(folder.parts) if name.lower() in KINDS]
+    return Path(*folder.parts[: kinds[-1]]) if kinds else folder
+
+
+@dataclass(frozen=True)
+class Settings:
+    path: Path
+    root: Path
+    classes: dict[int, str]
+    keypoints: bool
+    splits: list[tuple[str, Path]]  # Each is a folder or a list.
+    warnings: list[str]
+
+    @classmethod
+    def read(cls, path: Path) -> "Settings":
+        keys, splits, warnings = _keys(path), [], []
+        if not keys.keys() & {"names", *_SPLITS}:
+            raise IrdcError(f"{path} has neither `names` nor `train`, so it describes no dataset")
+        written = str(keys.get("path", "."))
+        found_root = _root(path, written)
+        root = found_root or path.parent
+        if not found_root:
+            warnings.append(f"{path}: there is no {written}, so the set is read from {root}")
+        for split in _SPLITS:
+            entries = keys.get(split, [])
+            entries = list(map(str, entries if isinstance(entries, list) else [entries]))
+            for entry in entries:
+                places = [_joined(root, entry), *_moved(root, "" if found_root else written, entry)]
+                if "roboflow" in keys and entry.startswith(
+                    "../"
+                ):  # It means the file's own folder.
+                    places.reverse()
+                if found := next(filter(Path.exists, places), None):
+                    splits.append((split, found))
+                    continue
+                fault = f"{path}: `{split}` names {entry}, which does not exist"
+                # Exports name a test folder whether or not they have one.
+                if entries != [entry] or split != "test" or "test" not in path_parts(entry)[-2:]:
+                    raise IrdcError(fault)
+                warnings.append(f"{fault}, so there is no test split")
+        return cls(path, root, _classes(path, keys), "kpt_shape" in keys, splits, warnings)
+
+    @classmethod
+    def find(cls, tree: Tree) -> "Settings | None":
+        """The topmost YAML file that names classes. Of several, only `data.yaml` goes unasked."""
+        files = [p for p in tree.ending(*SUFFIXES) if b"names" in read_bytes(p, MAX_LABEL_BYTES)]
+        for depth in sorted({len(path.parts) for path in files}):
+            found = [path for path in files if len(path.parts) == depth and "names" in _keys(path)]
+            found = [path for path in found if path == tree.root / "data.yaml"] or found
+            if len(found) > 1:
+                raise IrdcError(
+                    f"{found[0]} and {found[1]} each describe a dataset: "
+                    "give the one to use as --data, or give --data for each"
+                )
+            if found:
+                return cls.read(found[0])
+        return None
+
+    def folders(self) -> set[Path]:
+        """Those that hold the set's pictures and labels, wherever they are."""
+        places = {origin for _, origin in self.splits if origin.is_dir()}
+        for origin in {origin for _, origin in self.splits} - places:
+            lines = numbered_lines(origin, MAX_TABLE_BYTES)
+            written = {os.path.dirname(line) for _, line in lines}  # noqa: PTH120
+            places |= set(filter(Path.is_dir, (_joined(origin.parent, name) for name in written)))
+            places.add(origin.parent)
+        outside = {place for place in places if not place.is_relative_to(self.root)}
+        inside = {self.root} if places - outside or not places else set()
+        return inside | set(map(_set_folder, outside))
