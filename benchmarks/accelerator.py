@@ -15,7 +15,7 @@ from qonnx.core.modelwrapper import ModelWrapper
 
 from irdc.flow import bundle
 from irdc.flow.boards import load_board
-from irdc.flow.bundle.steps import FINN_GRAPH
+from irdc.flow.dataflow.design import FINN_GRAPH
 from irdc.flow.dataflow.finn_ops import from_graph
 from irdc.flow.dataflow.units.matrix import Matrix
 from irdc.flow.frontend import qonnx_file

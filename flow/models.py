@@ -1,21 +1,33 @@
-"""From what users call a model to its QONNX file."""
+"""From what users call a model to its QONNX file.
 
-from functools import partial
+PyTorch is imported only where a network has to be exported: a light installation has none.
+"""
+
+import lzma
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from irdc import flow, hw
-from irdc.hw.cache import cached
+from irdc.hw.cache import cached, digest
 from irdc.hw.driver.errors import IrdcError
-from irdc.model import catalog
-from irdc.model.atomic import write_atomically
+from irdc.model import catalog, outputs
 
 if TYPE_CHECKING:
+    from onnx import ModelProto
+
     from irdc.model.integer.network import IntegerModel
 
 EXPORTED = "model.onnx"
+EXPORT = "export"  # What irdc writes such a file as.
+RECIPE_CLASSES = 20  # Of an untrained recipe, unless the user says.
+
+Size = tuple[int, int]  # Height and width
 
 
+@cache
 def code() -> list[Path]:
     """Every file of ours that an export or a bundle may depend on, for the cache's keys."""
     sources = (flow, "*.*"), (hw, "*.*"), (catalog, "*.py")
@@ -27,37 +39,155 @@ def code() -> list[Path]:
     return [path for path in files if path.suffix != ".pyc" and path.is_file()]
 
 
-def frozen(model: str | Path) -> "IntegerModel":
+def frozen(model: str | Path, image_size: Size | None = None) -> "IntegerModel":
     """The frozen Brevitas network of a shipped name, a run's folder or a checkpoint."""
-    # PyTorch is imported only here: a model that is already exported does not need it.
     from irdc.model.checkpoint import load_detector
     from irdc.model.integer.freeze import freeze
 
-    return freeze(load_detector(str(model)))
+    return freeze(
+        load_detector(str(model), image_size) if image_size else load_detector(str(model))
+    )
 
 
-def _export(checkpoint: Path, folder: Path) -> None:
+def _exported(network: "IntegerModel") -> bytes:
     from irdc.flow.frontend.export import export
 
-    (folder / EXPORTED).write_bytes(export(frozen(checkpoint)).SerializeToString())
+    return _marked(export(network))
 
 
-def resolve(model: str | Path) -> Path:
+def _marked(model: "ModelProto") -> bytes:
+    model.producer_name = outputs.mark(EXPORT)
+    return model.SerializeToString()
+
+
+def _kept(parts: Sequence[str | Path], make: Callable[[], bytes], doing: str) -> Path:
+    def write(folder: Path) -> None:
+        (folder / EXPORTED).write_bytes(make())
+
+    return cached("exports", [*parts, *code()], write, doing) / EXPORTED
+
+
+def shipped_export(checkpoint: Path) -> Path:
+    """Where a shipped model keeps its export. The name ties it to these weights."""
+    return checkpoint.with_name(f"export-{digest([checkpoint])[:8]}.onnx.xz")
+
+
+def _of_checkpoint(checkpoint: Path, image_size: Size | None = None) -> Path:
+    if not image_size and checkpoint.is_relative_to(catalog.ZOO):
+        shipped = shipped_export(checkpoint)
+        if shipped.is_file():
+            return _kept([shipped], lambda: lzma.decompress(shipped.read_bytes()), "Unpacking")
+    return _kept(
+        [checkpoint, str(image_size)],
+        lambda: _exported(frozen(checkpoint, image_size)),
+        "Exporting",
+    )
+
+
+def _read(path: Path) -> "ModelProto":
+    """The file as it stands, once the compiler's reader has accepted it."""
+    import onnx
+
+    from irdc.flow.frontend import qonnx_file
+
+    qonnx_file.load(path)
+    return onnx.load(path, format="protobuf")
+
+
+def _resized(path: Path, image_size: Size) -> Path:
+    from irdc.flow.frontend.resize import resize
+
+    def make() -> bytes:
+        model = _read(path)
+        resize(model, *image_size)
+        return model.SerializeToString()
+
+    return _kept([path, "resized to", str(image_size)], make, "Resizing the network")
+
+
+def resolve(model: str | Path, image_size: Size | None = None) -> Path:
     """`model` is a shipped name, a run's folder, a checkpoint, a QONNX file or a bundle."""
-    path = Path(model)
+    path, checkpoint = Path(model), None
     if (path / "bundle.json").is_file():
-        return path / EXPORTED
-    if path.is_file() and path.suffix != ".safetensors":
+        path /= EXPORTED
+    elif not path.is_file() or path.suffix.lower() == ".safetensors":
+        checkpoint = catalog.checkpoint_of(str(model))
+        path = _of_checkpoint(checkpoint)
+    if not image_size:
         return path
-    checkpoint = catalog.checkpoint_of(str(model))
-    parts = [checkpoint, *code()]
-    return cached("exports", parts, partial(_export, checkpoint), "Exporting") / EXPORTED
+
+    from irdc.flow.frontend.resize import FixedSizeError
+
+    try:
+        return _resized(path, image_size)
+    except IrdcError as error:
+        if checkpoint and isinstance(error, FixedSizeError):
+            return _of_checkpoint(checkpoint, image_size)
+        raise IrdcError(f"{model}: {error}") from None
 
 
-def save(model: str | Path, output: Path) -> None:
-    """Write the model's QONNX file, whole or not at all."""
-    if output.is_dir():
-        raise IrdcError(f"{output} is a folder: give the name of a file")
-    content = resolve(model).read_bytes()
-    output.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(output, content)
+def _untrained(name: str, classes: int, overrides: Sequence[str]) -> Path:
+    from irdc.model.recipe import load_recipe
+
+    def make() -> bytes:
+        from irdc.model.checkpoint import open_network
+        from irdc.model.integer.freeze import freeze
+
+        return _exported(freeze(open_network(name, classes, overrides)))
+
+    recipe = load_recipe(name, overrides)
+    method = [Path(recipe.method.file)] if recipe.method.file else []
+    parts: list[str | Path] = [recipe.model_dump_json(), str(classes), *method]
+    return _kept(parts, make, "Exporting the recipe, with random weights")
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What a user asks to compile: anything that `resolve` takes, or a recipe, untrained.
+
+    `classes` and `overrides` apply to a recipe. With overrides, a name means the recipe.
+    """
+
+    name: str
+    image_size: Size | None = None
+    classes: int = RECIPE_CLASSES
+    overrides: Sequence[str] = ()
+
+    @property
+    def is_recipe(self) -> bool:
+        return bool(self.overrides) or catalog.is_recipe(self.name)
+
+    @property
+    def label(self) -> str:
+        """A short name, which another model may have too."""
+        path = Path(self.name).resolve()
+        if self.is_recipe:
+            name = catalog.short_name(self.name)
+        else:
+            name = path.stem if path.is_file() else path.name
+        return name + ("-{}x{}".format(*self.image_size) if self.image_size else "")
+
+    @property
+    def identity(self) -> str:
+        """Text that only this choice has, and that outlasts retraining."""
+        if self.is_recipe:
+            files = [file.resolve() for file in catalog.recipe_files(self.name)]
+            places = [
+                file.stem if file.is_relative_to(catalog.RECIPES.resolve()) else str(file)
+                for file in files
+            ]
+            return repr((places, self.image_size, self.classes, list(self.overrides)))
+        shipped = self.name in catalog.models()
+        return repr((self.name if shipped else str(Path(self.name).resolve()), self.image_size))
+
+    def file(self) -> Path:
+        if not self.is_recipe:
+            return resolve(self.name, self.image_size)
+        sizes = ["image_size={}x{}".format(*self.image_size)] if self.image_size else []
+        return _untrained(self.name, self.classes, [*self.overrides, *sizes])
+
+
+def save(model: str | Path, output: Path, image_size: Size | None = None) -> None:
+    """Write the model's QONNX file, whole or not at all, over nothing but an earlier export."""
+    outputs.check(output, EXPORT)
+    outputs.write(output, _marked(_read(resolve(model, image_size))), EXPORT)

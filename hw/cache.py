@@ -15,7 +15,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 from platformdirs import user_cache_path
 
 from irdc.hw.driver.errors import IrdcError
@@ -103,9 +103,9 @@ def prune(limit_bytes: float) -> None:
             total -= size
 
 
-def lock(name: str) -> FileLock:
-    """A lock that all of this user's irdc commands share."""
-    return FileLock(_root() / f"{name}.lock")
+def lock(name: str) -> BaseFileLock:
+    """A lock that all of this user's irdc commands share. Its holder may take it again."""
+    return FileLock(_root() / f"{name}.lock", is_singleton=True)
 
 
 def cached(

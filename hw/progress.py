@@ -12,6 +12,11 @@ from tqdm import tqdm
 FIRST_LINE_SECONDS, NEXT_LINE_SECONDS = 2.0, 60.0
 
 
+def tell(line: str) -> None:
+    """Write a line to standard error, above any running clock."""
+    tqdm.write(line, file=sys.stderr)
+
+
 def _run_clock(doing: str, done: threading.Event) -> None:
     with tqdm(desc=doing, bar_format="{desc}: {elapsed}", leave=False) as line:
         while not done.wait(1):
@@ -21,7 +26,7 @@ def _run_clock(doing: str, done: threading.Event) -> None:
 def _write_lines(doing: str, done: threading.Event) -> None:
     start, wait, line = time.monotonic(), FIRST_LINE_SECONDS, doing
     while not done.wait(wait):
-        print(line, file=sys.stderr, flush=True)
+        tell(line)
         wait = NEXT_LINE_SECONDS
         line = f"{doing}: {tqdm.format_interval(time.monotonic() + wait - start)}"
 

@@ -1,109 +1,135 @@
-"""Building a bundle: compiling once, and putting the result in place without losing anything."""
+"""Building a bundle: compiling once, and then adding what Yosys and Vivado make of the design."""
 
 import json
-import math
 import shutil
 import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from irdc.flow import models
-from irdc.flow.boards import load_board
-from irdc.flow.bundle import page, vivado
+from irdc.flow.bundle import clocks, folders, page, routed, summary, vivado
+from irdc.flow.bundle.folders import BITSTREAM, MANIFEST, REPORT, read_json
+from irdc.flow.bundle.options import target_for
 from irdc.flow.hardware import synthesis
-from irdc.hw.cache import cached
+from irdc.flow.target import Target
+from irdc.hw.cache import cached, digest
 from irdc.hw.driver.errors import IrdcError
-
-DEFAULT_CLOCK_MHZ = 100.0
-CLOCK_RANGE_MHZ = 1, 500
-FILES = "files.json"  # Lists what the build wrote, which is all that a later build replaces.
+from irdc.hw.progress import tell
 
 
-def check_clock(clock_mhz: float) -> None:
-    if not CLOCK_RANGE_MHZ[0] <= clock_mhz <= CLOCK_RANGE_MHZ[1]:
-        raise IrdcError(
-            "the clock must be from {} to {} MHz, not {:g}".format(*CLOCK_RANGE_MHZ, clock_mhz)
-        )
+def _describe(target: Target) -> dict[str, Any]:
+    fps = target.fps and float(target.fps)
+    return asdict(target) | {"board": target.board.model_dump(mode="json"), "fps": fps}
+
+
+def _compiled(path: Path, target: Target) -> Path:
+    def make(folder: Path) -> None:
+        from irdc.flow.bundle.steps import compile_model  # FINN takes seconds to import.
+
+        compile_model(path, target, folder)
+
+    parts: list[str | Path] = [path, json.dumps(_describe(target), sort_keys=True), *models.code()]
+    return cached("bundles", parts, make, f"Compiling for {target.board.name}")
 
 
 def cached_bundle(
     model: str | Path,
     board: str = "pynq-z2",
     fps: float | None = None,
-    clock_mhz: float = DEFAULT_CLOCK_MHZ,
+    clock_mhz: float | None = None,
+    *,
+    schedule: str | None = None,
+    budget: Sequence[str] = (),
+    image_size: models.Size | None = None,
 ) -> Path:
-    """A bundle in the cache, without a bitstream. Do not write to it."""
-    if fps is not None and not 1e-3 <= fps < math.inf:
-        raise IrdcError(f"the frame rate must be at least 0.001, not {fps:g}")
-    check_clock(clock_mhz)
-    target, path = load_board(board), models.resolve(model)
-
-    def make(folder: Path) -> None:
-        from irdc.flow.bundle.steps import compile_model  # FINN takes seconds to import.
-
-        compile_model(path, target, float(clock_mhz), fps, folder)
-        written = (entry.relative_to(folder) for entry in folder.rglob("*") if entry.is_file())
-        (folder / FILES).write_text(json.dumps([FILES, *sorted(map(Path.as_posix, written))]))
-
-    parts: list[str | Path] = [
-        path,
-        target.model_dump_json(),
-        f"{fps and float(fps)} {float(clock_mhz)}",
-        *models.code(),
-    ]
-    return cached("bundles", parts, make, "Lowering, folding and writing the RTL")
+    """A bundle in the cache, for simulation: it has nothing of Vivado's. Do not write to it."""
+    target = target_for(board, fps, clock_mhz, schedule, budget)
+    return _compiled(models.resolve(model, image_size), target)
 
 
-def _amend_report(folder: Path, **changes: Any) -> None:
-    page.write_report(folder, {**json.loads((folder / "report.json").read_bytes()), **changes})
+def _amend_report(folder: Path, changes: Mapping[str, Any]) -> dict[str, Any]:
+    report = read_json(folder / REPORT) | changes
+    report["fits"] = summary.verdict(report).level == summary.FITS
+    page.write_report(folder, report)
+    return report
 
 
-def _carry_over(old: Path, new: Path) -> None:
-    """Keep the user's own files and notebook, and the bitstream if the design is the same."""
-    try:
-        ours = set(json.loads((old / FILES).read_bytes())) - {"detect.ipynb"}
-    except (TypeError, ValueError):
-        raise IrdcError(f"{old / FILES} is damaged: build into a new folder") from None
-    if (old / "bundle.json").read_bytes() != (new / "bundle.json").read_bytes():
-        ours |= {"irdc.bit", "irdc.hwh"}
+def _routed_figures(folder: Path) -> dict[str, Any]:
+    if not all((folder / "vivado" / name).is_file() for name in routed.REPORTS):
+        return {}
+    return routed.figures(folder / "vivado", read_json(folder / MANIFEST)["clock_mhz"])
 
-    def generated(folder: str, names: list[str]) -> list[str]:
-        inside = Path(folder).relative_to(old)
-        return [name for name in names if (inside / name).as_posix() in ours]
 
-    shutil.copytree(old, new, symlinks=True, ignore=generated, dirs_exist_ok=True)
+def _inherit_bitstream(source: Path, fresh: Path, ceiling_mhz: float) -> None:
+    """Give a new bundle the bitstream of one with the same design, and the clock proved for it."""
+    folders.copy_bitstream(source, fresh)
+    clock_mhz = min(read_json(source / MANIFEST)["clock_mhz"], ceiling_mhz)
+    manifest = read_json(fresh / MANIFEST) | {"clock_mhz": clock_mhz}
+    (fresh / MANIFEST).write_text(json.dumps(manifest, indent=1))
+    tell(f"Kept the bitstream of {source}, which runs at {clock_mhz:g} MHz")
+
+
+def origin_of(model: models.Choice, target: Target) -> str:
+    """A digest that tells apart the bundles of different models, or for different chips."""
+    return digest([model.identity, target.board.part])[:16]
 
 
 def build(
-    model: str | Path,
-    board: str,
+    model: str | Path | models.Choice,
+    board: str | None,
     output: Path,
     *,
     fps: float | None = None,
-    clock_mhz: float = DEFAULT_CLOCK_MHZ,
+    clock_mhz: float | None = None,
+    schedule: str | None = None,
+    budget: Sequence[str] = (),
+    hardware: Path | None = None,
     synthesise: bool = False,
     bitstream: bool = False,
 ) -> dict[str, Any]:
     """Write a bundle to `output`, and return its report.
 
     `output` is new, empty or an earlier bundle, which stays whole until the new one is.
-    `synthesise` measures the design with Yosys, and `bitstream` runs Vivado.
+    `clock_mhz` is the most that the design will run at. Without it, Vivado finds the fastest.
+    `hardware` is a looped bundle, whose design and bitstream the new one shares.
+    `synthesise` measures the design with Yosys, and `bitstream` runs Vivado if there is none yet.
     """
+    model = model if isinstance(model, models.Choice) else models.Choice(str(model))
+    target = target_for(board, fps, clock_mhz, schedule, budget, hardware)
+    aim_mhz = clocks.AIM_MHZ[target.board.family] if clock_mhz is None else target.clock_mhz
     output = output.resolve()
-    replacing = (output / "bundle.json").is_file() and (output / FILES).is_file()
-    if not replacing and output.exists() and (output.is_file() or any(output.iterdir())):
-        raise IrdcError(f"{output} exists and is not a bundle: choose a new or empty folder")
-    compiled = cached_bundle(model, board, fps, clock_mhz)
+    folders.check(output)
+    compiled = _compiled(model.file(), target)
 
     output.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{output.name}-", dir=output.parent) as scratch:
-        fresh = shutil.copytree(compiled, Path(scratch) / "new")
-        if synthesise:
-            _amend_report(fresh, source="yosys", **synthesis.measure(fresh / "rtl"))
-        if replacing:
-            _carry_over(output, fresh)
-            output.rename(Path(scratch) / "old")
-        fresh.rename(output)
-    if bitstream:
-        _amend_report(output, source="vivado", **vivado.run(output))
-    return json.loads((output / "report.json").read_bytes())
+    with folders.holding(output):
+        with tempfile.TemporaryDirectory(prefix=f".{output.name}-", dir=output.parent) as scratch:
+            fresh = shutil.copytree(compiled, Path(scratch) / "new")
+            notes = {
+                "model": model.label,
+                "origin": origin_of(model, target),
+                "untrained": model.is_recipe,
+            }
+            if synthesise:
+                notes |= synthesis.measure(fresh / "rtl", target.board.family)
+            report = _amend_report(fresh, notes | {"target": _describe(target)})
+            identity = read_json(fresh / MANIFEST)["id"]
+            vivado.write_project(fresh, target, report["schedule"], identity, aim_mhz)
+            folders.list_files(fresh)
+
+            if hardware and not folders.same_design(hardware, fresh):
+                raise IrdcError(
+                    f"another version of irdc made {hardware}, and this one's programs need other "
+                    "hardware: use that version, or leave out --hardware and run Vivado again"
+                )
+            for source in filter(None, (hardware, output)):
+                has_one = folders.is_bundle(source) and (source / BITSTREAM).is_file()
+                if has_one and folders.same_design(source, fresh):
+                    _inherit_bitstream(source, fresh, aim_mhz)
+                    break
+            folders.install(fresh, output)
+        if bitstream and not (output / BITSTREAM).exists():
+            vivado.run(output)
+        return _amend_report(output, _routed_figures(output))

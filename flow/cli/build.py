@@ -3,73 +3,84 @@
 import argparse
 import json
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
-from irdc.flow.cli._recipes import CLASSES
+from irdc.flow.cli._targets import model_of, options_of, target_arguments
+from irdc.hw.driver.errors import IrdcError
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help="a shipped model's name, a run's folder or a QONNX file")
     parser.add_argument(
         "--board",
-        required=True,
-        help="a name from `irdc list`, or a TOML file. "
-        "`all` only says how each board would do, and takes a recipe too",
+        help="a name from `irdc list`, or a TOML file. `all` only says how each board would do",
     )
     parser.add_argument(
-        "--fps", type=float, help="build the smallest design this fast, not the fastest that fits"
+        "--hardware",
+        type=Path,
+        metavar="BUNDLE",
+        help="compile for this looped bundle's design, and keep its bitstream",
     )
-    parser.add_argument("--clock", type=float, default=100, metavar="MHZ", help="default: 100")
+    target_arguments(parser)
     parser.add_argument(
         "--synth", action="store_true", help="measure with Yosys, which takes minutes"
     )
     parser.add_argument("--no-vivado", action="store_true", help="stop before the bitstream")
-    parser.add_argument("--json", action="store_true", help="print the whole report")
+    parser.add_argument(
+        "--ip", action="store_true", help="package a Vivado IP, in place of the bitstream"
+    )
     parser.add_argument(
         "-o", "--output", type=Path, metavar="BUNDLE", help="default: build/MODEL-BOARD"
     )
 
 
 def _survey(args: argparse.Namespace) -> None:
-    from irdc.flow import bundle, explore
-    from irdc.hw.driver.errors import IrdcError
+    if args.synth or args.output or args.hardware or args.ip:
+        raise IrdcError("--board all builds nothing, so leave out --synth, --hardware, --ip and -o")
+
+    from irdc.flow import explore
     from irdc.hw.progress import working
 
-    if args.fps or args.synth or args.output:
-        raise IrdcError("--board all builds nothing, so leave out --fps, --synth and -o")
-    bundle.check_clock(args.clock)
     with working(f"Estimating {args.model} on every board"):
-        found = explore.survey(explore.open_model(args.model, CLASSES), args.clock)
+        found = explore.survey(explore.open_model(model_of(args)), **options_of(args))
     print(
         json.dumps([each._asdict() for each in found]) if args.json else "\n".join(map(str, found))
     )
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.board.lower() == "all":
+    if (args.board or "").lower() == "all":
         return _survey(args)
 
     from irdc.flow import bundle
-    from irdc.flow.bundle import vivado
+    from irdc.flow.bundle import folders, vivado
     from irdc.flow.bundle.summary import summarise
 
-    output = args.output or Path(
-        "build", f"{Path(args.model).resolve().stem}-{Path(args.board).stem}"
-    )
-    bitstream = vivado.available() and not args.no_vivado
-    print(f"Compiling {args.model} for {args.board}", file=sys.stderr)
-    report = bundle.build(
-        args.model,
-        args.board,
-        output,
-        fps=args.fps,
-        clock_mhz=args.clock,
-        synthesise=args.synth,
-        bitstream=bitstream,
-    )
+    model, options = model_of(args), options_of(args)
+    target = bundle.target_for(args.board, hardware=args.hardware, **options)
+    if args.clock and abs(target.clock_mhz - args.clock) > 0.01:
+        print(
+            f"{target.board.name} divides {target.board.pll_mhz:g} MHz by a whole number, "
+            f"so the clock is {target.clock_mhz:g} MHz",
+            file=sys.stderr,
+        )
+    with_vivado = vivado.available() and not args.no_vivado
+    name, origin = f"{model.label}-{target.board.name}", bundle.origin_of(model, target)
+    with nullcontext(args.output) if args.output else folders.default(name, origin) as output:
+        report = bundle.build(
+            model,
+            args.board,
+            output,
+            **options,
+            hardware=args.hardware,
+            synthesise=args.synth,
+            bitstream=with_vivado and not args.ip,
+        )
+    if with_vivado and args.ip:
+        vivado.run(output, vivado.PACKAGE)
     print(json.dumps(report) if args.json else summarise(report))
     print(f"Wrote {output}", file=sys.stderr)
-    if not bitstream:
-        print(
-            f"For the bitstream, run where Vivado is:\n  {vivado.command(output)}", file=sys.stderr
-        )
+    if not with_vivado and (args.ip or not (output / folders.BITSTREAM).exists()):
+        product, script = ("IP", vivado.PACKAGE) if args.ip else ("bitstream", vivado.BUILD)
+        command = vivado.command(output, script)
+        print(f"For the {product}, run where Vivado is:\n  {command}", file=sys.stderr)

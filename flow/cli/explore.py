@@ -1,17 +1,20 @@
-"""Show what each frame rate costs on a board, even before training."""
+"""Show what each frame rate costs on a board, in both schedules, even before training."""
 
 import argparse
 import json
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from irdc.flow.cli._recipes import untrained_arguments
+from irdc.flow.cli._targets import model_of, options_of, target_arguments
+
+HEADINGS = {"lut": "LUT", "ff": "FF", "bram36": "BRAM36", "uram": "URAM", "dsp": "DSP"}
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help="a shipped model, a run's folder, a QONNX file or a recipe")
     parser.add_argument("--board", required=True, help="a name from `irdc list`, or a TOML file")
-    untrained_arguments(parser)
+    target_arguments(parser)
     parser.add_argument(
         "-o",
         "--output",
@@ -22,28 +25,36 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(args: argparse.Namespace) -> None:
-    from irdc.flow.boards import load_board
-    from irdc.flow.bundle import DEFAULT_CLOCK_MHZ
-    from irdc.hw.driver.errors import IrdcError
-
-    board = load_board(args.board)
-    if args.output.suffix.lower() not in (".pdf", ".png", ".svg"):
-        raise IrdcError(f"{args.output} must end in .png, .svg or .pdf")
-
-    from irdc.flow import explore
-    from irdc.hw.progress import working
-
-    with working("Folding"):
-        model = explore.open_model(args.model, args.classes, args.set)
-        points = explore.explore(model, board, DEFAULT_CLOCK_MHZ)
-    explore.plot(points, board, args.output)
-    row = "{:>10} {:>9} {:>9} {:>7} {:>6}  {}".format
-    lines = [
-        row("frames/s", "LUT", "FF", "BRAM36", "DSP", f"estimated at {DEFAULT_CLOCK_MHZ:g} MHz")
-    ]
+def _table(points: list[dict[str, Any]], clock_mhz: float) -> Iterator[str]:
+    keys = [key for key in HEADINGS if any(point["resources"].get(key) for point in points)]
+    row = ("{:<9}{:>9}" + " {:>9}" * len(keys) + "  {}").format
+    yield row("schedule", "frames/s", *map(HEADINGS.get, keys), f"estimated at {clock_mhz:g} MHz")
     for point in points:
-        amounts = (f"{amount:,}" for amount in point["resources"].values())
-        lines.append(row(f"{point['fps']:,}", *amounts, "fits" if point["fits"] else "too large"))
-    print(json.dumps(points) if args.json else "\n".join(lines))
+        amounts = (f"{point['resources'][key]:,}" for key in keys)
+        outcome = "fits" if point["fits"] else f"too large: {point['why']}"
+        yield row(point["schedule"], f"{point['fps']:,}", *amounts, outcome)
+
+
+def run(args: argparse.Namespace) -> None:
+    from irdc.flow import explore
+    from irdc.flow.bundle.options import target_for
+    from irdc.hw.progress import working
+    from irdc.model import outputs
+
+    options = options_of(args)
+    target = target_for(args.board, **options)
+    outputs.check_figure(args.output, explore.PLOT)
+
+    with working("Trying designs"):
+        model = explore.open_model(model_of(args))
+        points = explore.explore(model, target.board, **options)
+        chosen = explore.prospect(model, target)
+        advice = [str(chosen)]
+        if not chosen.fits:
+            others = (each for each in explore.survey(model, **options) if each.fits)
+            advice += [str(each).splitlines()[0] for each in others]
+    explore.plot(points, target.board, args.output, args.fps)
+    print(json.dumps(points) if args.json else "\n".join(_table(points, target.clock_mhz)))
+    goal = f"At {args.fps:g} frames/s or more, " if args.fps else "At its fastest, "
+    print("\n" + goal + "\n".join(advice), file=sys.stderr if args.json else sys.stdout)
     print(f"Wrote {args.output}", file=sys.stderr)

@@ -14,7 +14,7 @@ from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.spec import Spec
 
 # The rest is for routing, and for the interconnect that Vivado adds.
-USABLE = Resources(lut=0.8, ff=0.8, bram36=0.95, dsp=0.95)
+USABLE = Resources(lut=0.8, ff=0.8, bram36=0.95, dsp=0.95, uram=1)
 PERIOD_TOLERANCE = 1.01
 MAX_PERIOD = 2**32
 FRONTIER_POINTS = 12
@@ -22,7 +22,7 @@ PATIENCE = 4  # Doublings of the period without a smaller design, before giving 
 
 
 def capacity(board: Board) -> Resources:
-    return Resources(board.lut, board.ff, board.bram36, board.dsp)
+    return Resources(board.lut, board.ff, board.bram36, board.dsp, board.uram)
 
 
 def _budget(board: Board, spec: Spec) -> Resources:

@@ -105,7 +105,7 @@ def fold(network: Pipeline, period: int, budget: Resources) -> Design | None:
         choices.append(options)
 
     def design(tilt: float) -> Design:
-        prices = np.array([1, 0.25, 2**tilt, 1]) / budget
+        prices = np.array([1, 0.25, 2**tilt, 1, 1]) / budget
         chosen = network.with_layers(each.cheapest(prices) for each in choices)
 
         def matched(layer: Layer) -> Layer:
@@ -122,7 +122,7 @@ def fold(network: Pipeline, period: int, budget: Resources) -> Design | None:
     tilt, step, designs = 0.0, 2.0, []
     for _ in range(PRICE_ROUNDS):
         latest = design(tilt)
-        lut, _, bram, _ = np.divide(latest.used, budget)
+        lut, _, bram, *_ = np.divide(latest.used, budget)
         designs.append(latest if max(lut, bram) <= 1 else _balanced(latest, budget))
         if max(lut, bram) <= 1:
             break

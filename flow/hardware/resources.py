@@ -11,6 +11,7 @@ class Resources(NamedTuple):
     ff: float = 0
     bram36: float = 0
     dsp: float = 0
+    uram: float = 0
 
     def __add__(self, other: "Resources") -> "Resources":  # type: ignore[override]
         return Resources(*map(operator.add, self, other))
@@ -22,4 +23,10 @@ class Resources(NamedTuple):
         }
 
 
-NAMES = {"lut": "LUTs", "ff": "flip-flops", "bram36": "block RAMs", "dsp": "DSP slices"}
+NAMES = {
+    "lut": "LUTs",
+    "ff": "flip-flops",
+    "bram36": "block RAMs",
+    "dsp": "DSP slices",
+    "uram": "UltraRAMs",
+}

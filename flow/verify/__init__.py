@@ -12,7 +12,7 @@ from google.protobuf.message import DecodeError
 from qonnx.core.modelwrapper import ModelWrapper
 
 import irdc.sim
-from irdc.flow.bundle.steps import FINN_GRAPH
+from irdc.flow.dataflow.design import FINN_GRAPH
 from irdc.flow.dataflow.finn_ops import from_graph
 from irdc.flow.dataflow.pipeline import Pipeline
 from irdc.flow.dataflow.units.memory import to_bits, to_hex

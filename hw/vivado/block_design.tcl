@@ -1,6 +1,6 @@
-# The block design `system`: the accelerator, between two ports of the processing system.
+# The block design `system`: the accelerator, and the ports of the processing system that it uses.
 #
-#     ps ─▶ control ─▶ irdc/s_axi          irdc/m_axi ─▶ memory ─▶ ps (HP0)
+#     ps -> interconnect -> irdc/s_axi      each of irdc's masters -> interconnect -> ps (an HP port)
 #
 # Each interconnect is one to one, so it holds only a protocol converter.
 
@@ -29,21 +29,23 @@ if {$preset ne ""} {set_property board_part $preset [current_project]}
 
 create_bd_design system
 
+# For each master: its name, and the name, clock pin and DDR segment of the port that it gets.
+set links {}
+
 if {$family eq "xc7"} {
   add_ip processing_system7 ps
   set automation {make_external "FIXED_IO, DDR" Master "Disable" Slave "Disable"}
   if {$preset ne ""} {lappend automation apply_board_preset 1}
   apply_bd_automation -rule xilinx.com:bd_rule:processing_system7 -config $automation \
       [get_bd_cells ps]
-  configure ps [list \
-      PCW_USE_M_AXI_GP0 1 \
-      PCW_USE_S_AXI_HP0 1 \
-      PCW_S_AXI_HP0_DATA_WIDTH 64 \
-      PCW_FPGA0_PERIPHERAL_FREQMHZ $clock_mhz]
+  set settings [list PCW_USE_M_AXI_GP0 1 PCW_FPGA0_PERIPHERAL_FREQMHZ $aim_mhz]
+  foreach {master width port} $masters {
+    lappend settings PCW_USE_S_AXI_$port 1 PCW_S_AXI_${port}_DATA_WIDTH $width
+    lappend links $master S_AXI_$port S_AXI_${port}_ACLK S_AXI_$port/${port}_DDR_LOWOCM
+  }
   array set ps {
     clock FCLK_CLK0   reset FCLK_RESET0_N
     master M_AXI_GP0  master_clock M_AXI_GP0_ACLK  registers 0x40000000
-    slave S_AXI_HP0   slave_clock S_AXI_HP0_ACLK   ddr S_AXI_HP0/HP0_DDR_LOWOCM
   }
 } else {
   add_ip zynq_ultra_ps_e ps
@@ -51,49 +53,53 @@ if {$family eq "xc7"} {
     apply_bd_automation -rule xilinx.com:bd_rule:zynq_ultra_ps_e -config {apply_board_preset 1} \
         [get_bd_cells ps]
   }
-  configure ps [list \
+  set settings [list \
       PSU__USE__M_AXI_GP0 1 \
       PSU__USE__M_AXI_GP1 0 \
       PSU__USE__M_AXI_GP2 0 \
-      PSU__USE__S_AXI_GP2 1 \
       PSU__MAXIGP0__DATA_WIDTH 32 \
-      PSU__SAXIGP2__DATA_WIDTH 64 \
       PSU__OVERRIDE__BASIC_CLOCK 0 \
       PSU__CRL_APB__PL0_REF_CTRL__SRCSEL IOPLL \
-      PSU__CRL_APB__PL0_REF_CTRL__FREQMHZ $clock_mhz]
+      PSU__CRL_APB__PL0_REF_CTRL__FREQMHZ $aim_mhz]
+  foreach {master width port} $masters {
+    set number [lsearch {HPC0 HPC1 HP0 HP1 HP2 HP3} $port]
+    lappend settings PSU__USE__S_AXI_GP$number 1 PSU__SAXIGP${number}__DATA_WIDTH $width
+    lappend links $master S_AXI_${port}_FPD saxi[string tolower $port]_fpd_aclk \
+        SAXIGP$number/${port}_DDR_LOW
+  }
   array set ps {
     clock pl_clk0          reset pl_resetn0
     master M_AXI_HPM0_FPD  master_clock maxihpm0_fpd_aclk  registers 0xA0000000
-    slave S_AXI_HP0_FPD    slave_clock saxihp0_fpd_aclk    ddr SAXIGP2/HP0_DDR_LOW
   }
 }
+configure ps $settings
 
 create_bd_cell -type module -reference irdc_wrapper irdc
 add_ip proc_sys_reset reset
-connect ps/$ps(clock) ps/$ps(master_clock) ps/$ps(slave_clock) reset/slowest_sync_clk irdc/clk_i
+connect ps/$ps(clock) ps/$ps(master_clock) reset/slowest_sync_clk irdc/clk_i
 connect ps/$ps(reset) reset/ext_reset_in
 connect reset/peripheral_aresetn irdc/rst_ni
 
-foreach {name from to} [list control ps/$ps(master) irdc/s_axi memory irdc/m_axi ps/$ps(slave)] {
+proc interconnect {name from to} {
   add_ip axi_interconnect $name
   configure $name {NUM_SI 1 NUM_MI 1}
   connect_bus $from $name/S00_AXI
   connect_bus $name/M00_AXI $to
-  connect ps/$ps(clock) $name/ACLK $name/S00_ACLK $name/M00_ACLK
+  connect ps/$::ps(clock) $name/ACLK $name/S00_ACLK $name/M00_ACLK
   connect reset/interconnect_aresetn $name/ARESETN
   connect reset/peripheral_aresetn $name/S00_ARESETN $name/M00_ARESETN
 }
 
+interconnect control ps/$ps(master) irdc/s_axi
 assign_bd_address -offset $ps(registers) -range 0x1000 \
     -target_address_space [get_bd_addr_spaces ps/Data] [get_bd_addr_segs irdc/s_axi/*]
-assign_bd_address \
-    -target_address_space [get_bd_addr_spaces irdc/m_axi] [get_bd_addr_segs ps/$ps(ddr)]
+
+foreach {master port port_clock ddr} $links {
+  interconnect ${master}_link irdc/$master ps/$port
+  connect ps/$ps(clock) ps/$port_clock
+  assign_bd_address \
+      -target_address_space [get_bd_addr_spaces irdc/$master] [get_bd_addr_segs ps/$ddr]
+}
 
 validate_bd_design
 save_bd_design
-
-# Timing is checked at the clock that the PLL can give, and the driver asks for the bundle's.
-set actual_mhz [expr {[get_property CONFIG.FREQ_HZ [get_bd_pins ps/$ps(clock)]] / 1e6}]
-if {abs($actual_mhz / $clock_mhz - 1) > 0.001} {
-  fail "this board cannot make $clock_mhz MHz; build with --clock [format %g $actual_mhz]"
-}

@@ -2,36 +2,20 @@
 #
 #     vivado -mode batch -source build.tcl
 #
-# It needs nothing but Vivado, whose older releases embed Tcl 8.5. Neither file is written unless
-# every memory file was read and timing is met.
+# It needs nothing but Vivado. It aims at a high clock, and records in bundle.json the fastest one
+# that the routed design is proved to meet. A run that fails changes nothing outside project/.
 
 set here [file dirname [file normalize [info script]]]
-set bundle [file dirname $here]
 set project [file join $here project]
-set rtl [file join $bundle rtl]
+source [file join $here common.tcl]
+source [file join $here clock.tcl]
 
-source [file join $here settings.tcl]
-
-proc fail {message} {
-  puts "ERROR: $message"
-  exit 1
-}
-
-proc existing {path} {
-  if {![file isfile $path]} {fail "$path is missing; build the bundle again"}
-  return $path
-}
-
-proc contents {path} {
-  set channel [open [existing $path]]
-  set text [read $channel]
-  close $channel
-  return $text
-}
-
-set files [list [file join $here irdc_wrapper.v]]
-foreach name [concat [regexp -all -inline {\S+} [contents [file join $rtl sources.f]]] $memories] {
-  lappend files [existing [file join $rtl $name]]
+proc implement {mhz} {
+  constrain $mhz
+  place_design -directive Explore
+  phys_opt_design -directive Explore
+  route_design -directive Explore
+  phys_opt_design -directive Explore
 }
 
 create_project -force -part $part irdc $project
@@ -52,25 +36,33 @@ update_compile_order -fileset sources_1
 set_msg_config -id {Synth 8-4445} -new_severity ERROR
 synth_design -top system_wrapper -part $part
 if {[get_msg_config -count -id {Synth 8-4445}] > 0} {fail "synthesis could not read a memory file"}
-
 opt_design
-place_design -directive Explore
-phys_opt_design -directive Explore
-route_design -directive Explore
-phys_opt_design -directive Explore
 
-write_checkpoint -force [file join $project routed.dcp]
-report_utilization -file [file join $here utilization.rpt]
-report_timing_summary -max_paths 10 -file [file join $here timing.rpt]
-
-# Vivado writes a bitstream whatever the timing. This verdict covers setup, hold and pulse width.
-set timing [contents [file join $here timing.rpt]]
-if {![string match "*All user specified timing constraints are met*" $timing]} {
-  fail "timing is not met at $clock_mhz MHz; lower --clock or --fps (see vivado/timing.rpt)"
+# A tight clock can crowd a full chip until it cannot be routed. That must not cost the build.
+if {[catch {implement $aim_mhz} problem]} {
+  if {$aim_mhz <= $design_mhz} {fail $problem}
+  puts "NOTE: the design could not be routed for $aim_mhz MHz; trying $design_mhz MHz"
+  catch {route_design -unroute}
+  catch {place_design -unplace}
+  implement $design_mhz
 }
+write_checkpoint -force [file join $project routed.dcp]
+report_utilization -file [file join $project utilization.rpt]
 
+# Vivado would write a bitstream whatever the timing.
+set clock [prove_clock [file join $project timing.rpt]]
+report_power -file [file join $project power.rpt]
 write_bitstream -force [file join $project irdc.bit]
+
+set manifest [contents [file join $bundle bundle.json]]
+if {![regexp "\"id\": *$id\\M" $manifest]} {
+  fail "the bundle was rebuilt while Vivado ran; this bitstream stays in $project"
+}
 set handoff [glob -directory $project irdc.{gen,srcs}/sources_1/bd/system/hw_handoff/system.hwh]
-file copy -force [lindex $handoff 0] [file join $bundle irdc.hwh]
+save [file join $bundle irdc.hwh] [with_divisors [contents [lindex $handoff 0]] $clock]
+save [file join $bundle bundle.json] [with_clock $manifest $clock]
+foreach name {utilization.rpt timing.rpt power.rpt} {
+  file copy -force [file join $project $name] [file join $here $name]
+}
 file rename -force [file join $project irdc.bit] [file join $bundle irdc.bit]
-puts "Wrote [file join $bundle irdc.bit] and irdc.hwh"
+puts "Wrote [file join $bundle irdc.bit] and irdc.hwh, proved at [lindex $clock 0] MHz"

@@ -11,17 +11,12 @@ from irdc.flow import bundle
 from irdc.flow.cli import main
 from irdc.flow.frontend import qonnx_file
 from irdc.flow.frontend.cpu import CpuNetwork
-from irdc.flow.hardware import synthesis
 
 
 def build(model, output, *options):
     return main(
         ["build", str(model), "--board", "pynq-z2", "--no-vivado", "-o", str(output), *options]
     )
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_list(capsys):
@@ -56,41 +51,6 @@ def test_a_bundle_has_its_report_and_sources(small_file, tmp_path, capsys):
     listed = (tmp_path / "b/rtl/sources.f").read_text().split()
     assert listed[-1] == "irdc_top.sv"
     assert set(listed) == {path.name for path in (tmp_path / "b/rtl").glob("*.sv")}
-
-
-def test_a_folder_that_is_no_bundle_is_left_alone(small_file, tmp_path, capsys):
-    (tmp_path / "notes.txt").write_text("mine")
-    assert build(small_file, tmp_path) == 1
-    assert "is not a bundle" in capsys.readouterr().err
-    assert contents(tmp_path) == {tmp_path / "notes.txt": b"mine"}
-
-
-def test_a_rebuild_keeps_the_users_files_and_drops_a_stale_bitstream(small_file, tmp_path):
-    folder = tmp_path / "b"
-    build(small_file, folder)
-    mine = [folder / name for name in ("detect.ipynb", "photo.jpg", "rtl/my_bench.sv", "irdc.bit")]
-    for path in mine:
-        path.write_text("mine")
-    build(small_file, folder)
-    assert [path.read_text() for path in mine] == ["mine"] * 4
-
-    build(small_file, folder, "--fps", "100")
-    assert [path.exists() for path in mine] == [True, True, True, False]
-    fresh = bundle.cached_bundle(small_file, fps=100)
-    assert {path.name for path in folder.glob("rtl/*.mem")} == {
-        path.name for path in fresh.glob("rtl/*.mem")
-    }
-
-
-def test_an_interrupted_build_leaves_the_old_bundle_whole(small_file, tmp_path, monkeypatch):
-    def interrupt(rtl):
-        raise KeyboardInterrupt
-
-    build(small_file, tmp_path / "b")
-    before = contents(tmp_path)
-    monkeypatch.setattr(synthesis, "measure", interrupt)
-    assert build(small_file, tmp_path / "b", "--fps", "100", "--synth") == 130
-    assert contents(tmp_path) == before
 
 
 def test_node_names_stay_text(small_file, tmp_path):
