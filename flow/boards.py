@@ -20,9 +20,10 @@ from irdc.hw.driver.memory import Memory
 FOLDER = Path(hw.__file__).parent / "boards"
 
 # A board file that leaves these out gets those of the slowest shipped board of its family.
+_BY_FAMILY = "pll_mhz", "memory_ports", "memory_port_bits", "port_mb_s", "memory_mb_s"
 FAMILY_DEFAULTS = {
-    "xc7": {"memory_port_bits": 64, "port_mb_s": 600, "memory_mb_s": 1000, "pll_mhz": 1000},
-    "xcup": {"memory_port_bits": 128, "port_mb_s": 1200, "memory_mb_s": 2000, "pll_mhz": 1500},
+    "xc7": dict(zip(_BY_FAMILY, (1000, 2, 64, 600, 1000), strict=True)),
+    "xcup": dict(zip(_BY_FAMILY, (1500, 4, 128, 1200, 2000), strict=True)),
 }
 
 
@@ -42,7 +43,7 @@ class Board(BaseModel):
     dsp: PositiveInt
 
     pll_mhz: PositiveInt  # The PLL that the accelerator's clock is divided from.
-    memory_ports: Literal[1, 2, 4] = 2  # `Memory` explains these six.
+    memory_ports: Literal[1, 2, 3, 4]  # `Memory` explains these six.
     memory_port_bits: Literal[64, 128]
     port_mb_s: PositiveInt
     memory_mb_s: PositiveInt
@@ -56,8 +57,10 @@ class Board(BaseModel):
 
     @model_validator(mode="after")
     def _check_the_ports(self) -> "Board":
-        if self.family == "xc7" and (self.memory_port_bits > 64 or self.memory_ports > 2):
+        if self.family == "xc7" and (self.memory_ports, self.memory_port_bits) != (2, 64):
             raise ValueError("a Zynq-7000 has room for two memory ports of 64 bits")
+        if not self.memory.engines:
+            raise ValueError("a looped engine needs two memory ports of 64 bits, or one of 128")
         return self
 
     @property

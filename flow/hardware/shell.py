@@ -1,15 +1,19 @@
 """The AXI shell as the compiler sees it: ports, parameters, timing and cost."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from irdc.flow.boards import Board
+from irdc.flow.hardware import rtl
+from irdc.hw.cache import digest
 from irdc.hw.driver import registers
 from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.memory import BURST_BEATS, Memory
-from irdc.hw.driver.spec import BOX_CHANNELS, Head, Spec
+from irdc.hw.driver.spec import Head, Spec
 
+TOP = "irdc_top"
 MAX_HEADS = 8
 PIPELINE_CYCLES = 19  # through the scaler and the writer
 
@@ -18,6 +22,11 @@ class Port(NamedTuple):
     name: str
     direction: Literal["input", "output"]
     width: int
+
+    @property
+    def declaration(self) -> str:
+        bits = f"[{self.width - 1}:0] " if self.width > 1 else ""
+        return f"{self.direction:6} wire {bits}{self.name}"
 
 
 def _interface(prefix: str, master: bool, **channels: dict[str, int]) -> list[Port]:
@@ -32,10 +41,10 @@ def _interface(prefix: str, master: bool, **channels: dict[str, int]) -> list[Po
     return ports
 
 
-def masters(board: Board, schedule: str) -> dict[str, int]:
-    """The width of each AXI master of irdc_top. Pictures come through the first."""
-    engine = board.memory_ports if schedule == "looped" else 0
-    return {"m_axi": 64, **{f"m_axi_mem{k}": board.memory_port_bits for k in range(engine)}}
+def masters(board: Board, engines: int) -> dict[str, int]:
+    """The width of each AXI master of irdc_top: the pictures', then any looped engines'."""
+    count = engines * board.memory.engine_ports
+    return {"m_axi": 64, **{f"m_axi_mem{k}": board.memory_port_bits for k in range(count)}}
 
 
 def _ports(widths: Mapping[str, int]) -> tuple[Port, ...]:
@@ -65,9 +74,22 @@ def _ports(widths: Mapping[str, int]) -> tuple[Port, ...]:
 PORTS = _ports({"m_axi": 64})  # of a dataflow design, on any board
 
 
-def ports(board: Board, schedule: str) -> tuple[Port, ...]:
+def ports(board: Board, engines: int) -> tuple[Port, ...]:
     """The ports of irdc_top, besides its clock and reset."""
-    return _ports(masters(board, schedule))
+    return _ports(masters(board, engines))
+
+
+def write_top(render: Callable[[int], str], modules: Iterable[str], folder: Path) -> int:
+    """Finish an rtl/ folder with `modules` and the top level that `render` gives for an ID.
+
+    Return that ID, which is a digest of everything else in the folder.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    sources = [source.name for source in rtl.write_sources(modules, folder)]
+    identity = int(digest([render(0), *sorted(folder.iterdir())])[:8], 16)
+    (folder / f"{TOP}.sv").write_text(render(identity))
+    (folder / "sources.f").write_text("".join(f"{name}\n" for name in [*sources, f"{TOP}.sv"]))
+    return identity
 
 
 def parameters(spec: Spec, identity: int) -> dict[str, int | str]:
@@ -81,6 +103,7 @@ def parameters(spec: Spec, identity: int) -> dict[str, int | str]:
         raise IrdcError(
             f"the network has {len(spec.heads)} outputs; the shell takes 1 to {MAX_HEADS}"
         )
+    scores = [head.scores for head in spec.heads]
     return {
         "ID": _slices([identity]),
         "HEIGHT": spec.height,
@@ -88,6 +111,7 @@ def parameters(spec: Spec, identity: int) -> dict[str, int | str]:
         "HEADS": len(spec.heads),
         "CELLS": _slices([head.cells for head in spec.heads]),
         "CHANNELS": _slices([head.channels for head in spec.heads]),
+        "SCORES": _slices([n for s in scores for n in (s.start, s.stop, s.step)]),
     }
 
 
@@ -99,10 +123,14 @@ def _words(head: Head) -> int:
     return head.cells * registers.record_bytes(head) // 8
 
 
-def _traffic(spec: Spec) -> tuple[int, int]:
-    """Bytes read and written. Each row is read in whole words, wherever it starts in one."""
+def picture_bytes(spec: Spec) -> int:
+    """What is read of a picture of the network's size. Each row is read in whole 64-bit words."""
     row = 3 * spec.width
-    return spec.height * (row + 8 - math.gcd(row, 8)), 8 * sum(map(_words, spec.heads))
+    return spec.height * (row + 8 - math.gcd(row, 8))
+
+
+def _traffic(spec: Spec) -> tuple[int, int]:
+    return picture_bytes(spec), 8 * sum(map(_words, spec.heads))
 
 
 def memory_bytes(spec: Spec) -> int:
@@ -130,7 +158,7 @@ def latency_cycles(spec: Spec, board: Board | None = None, clock_mhz: float = 10
 
 def _buffer_luts(head: Head) -> int:
     """A collector's buffer holds a burst and any record that it may have to take back."""
-    filters = head.channels > BOX_CHANNELS and head.cells > 1
+    filters = bool(head.scores) and head.cells > 1
     depth = 1 << (23 + (registers.record_bytes(head) // 8 if filters else 1)).bit_length()
     multiplexer = 64 * max(1, depth // 256) if depth > 64 else 0
     return depth * 3 // 2 + multiplexer

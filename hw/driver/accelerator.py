@@ -1,81 +1,64 @@
-"""Runs pictures through the accelerator's queue, on any device."""
+"""Runs pictures through the accelerator, on any device and for either schedule."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from . import registers
+from .buffers import Block, Pool
 from .bundle import Bundle
 from .decode import KEEP_ALL
 from .detector import Inference
-from .device import Buffer, Device
+from .device import Device
 from .errors import IrdcError
-from .letterbox import Picture, Placement, check_picture, letterbox
-from .spec import Spec
-
-# A larger picture costs more to copy than to scale, and eight would fill a board's DMA memory.
-MAX_PICTURE_BYTES = 8 << 20
-CLOCK_RANGE = 0.9, 1.01  # of the clock that the bundle was built for
-
-_abandoned: list[object] = []  # Buffers that hardware may yet write to must never be collected.
+from .jobs import JobQueue
+from .letterbox import Picture, Placement, letterbox
+from .regions import Regions, crop_regions
+from .schedules import Dataflow, Job, Looped
+from .tiles import Tiled, Window, as_tiled
 
 
-def _allocate(device: Device, size: int) -> Buffer:
-    buffer = device.allocate(size)
-    if buffer.address + size > 1 << 32:
-        buffer.free()
-        raise IrdcError("the board gave a buffer above 4 GiB, which the accelerator cannot reach")
-    return buffer
-
-
-def _until_failure(images: Iterable[Picture], failures: list[Exception]) -> Iterator[Picture]:
+def _until_failure(images: Iterable[Picture | Tiled], failures: list[Exception]) -> Iterator[Tiled]:
     """A source's failure is put by, to be raised after the results of its earlier pictures."""
     try:
-        for image in images:
-            check_picture(image)
-            yield image
+        yield from map(as_tiled, images)
     except Exception as failure:
         failures.append(failure)
 
 
-class _Workspace:
-    """The buffers of one frame in flight."""
+def _uploads(image: Tiled, height: int, width: int) -> Iterator[Tiled]:
+    """What to copy to DMA memory, and the windows of each copy, in the order of `image`'s.
 
-    def __init__(self, device: Device, spec: Spec) -> None:
-        self.device = device
-        self.picture: Buffer | None = None
-        size = sum(map(registers.list_bytes, spec.heads))
-        self.results = _allocate(device, size + registers.LINE)
-        self.results.flush()  # A dirty cache line would later overwrite results.
-        skip = -self.results.address % registers.LINE
-        self.address = self.results.address + skip
-        self.lists = registers.ResultLists(spec, self.results.array[skip:])
-
-    def load(self, image: Picture) -> int:
-        """Copy a picture to where the accelerator can read it, and return the address."""
-        if self.picture is not None and self.picture.array.size < image.size:
-            outgrown, self.picture = self.picture, None
-            outgrown.free()
-        if self.picture is None:
-            self.picture = _allocate(self.device, image.size)
-        self.picture.array[: image.size].reshape(image.shape)[...] = image
-        self.picture.flush()
-        return self.picture.address
-
-    def free(self) -> None:
-        self.results.free()
-        if self.picture is not None:
-            self.picture.free()
+    That is one copy of the rectangle round all the windows, if the shell can read them in place.
+    Otherwise each window is copied alone, and scaled first if it is too large even then.
+    """
+    picture, windows = image
+    left, top, right, bottom = zip(*(window.corners for window in windows), strict=True)
+    x, y = min(left), min(top)
+    bounds = picture[y : max(bottom), x : max(right)]
+    most = registers.MAX_TILED_BYTES if len(windows) > 1 else registers.MAX_PICTURE_BYTES
+    if bounds.size <= most and max(bounds.shape) <= registers.MAX_SIDE:
+        yield Tiled(bounds, [Window(w.x - x, w.y - y, w.width, w.height) for w in windows])
+    elif len(windows) == 1:
+        yield as_tiled(letterbox(bounds, height, width))
+    else:
+        for window in windows:
+            yield from _uploads(Tiled(picture, [window]), height, width)
 
 
-class _Frame(NamedTuple):
-    workspace: _Workspace
+@dataclass
+class _Task:
+    """One window on its way through the network, and then through any RoI head."""
+
     placement: Placement
-    level: int
-    is_test: bool
+    picture: int  # counts the pictures of a stream; the test frame is -1
+    inference: Inference | None = None
+    boxes: Any = None  # that the RoI head is looking at
+    done: bool = False
 
 
 class Accelerator:
@@ -95,22 +78,28 @@ class Accelerator:
         self_test: bool = True,
     ) -> None:
         self.bundle, self.spec, self.device = bundle, bundle.spec, device
-        hertz = bundle.clock_mhz * 1e6
-        slowest = max(bundle.cycles_per_frame, self.spec.height * registers.MAX_SIDE // 8)
-        self.timeout = 0.01 + 100 * slowest / hertz if timeout is None else timeout
-        self._poll = max(1000, bundle.cycles_per_frame // 8) / hertz
+        if timeout is None:
+            scaling = self.spec.height * registers.MAX_SIDE  # cycles, for the widest picture
+            slowest = max(1, bundle.engines) * bundle.cycles_per_frame + scaling
+            timeout = 0.01 + 20 * slowest / (bundle.clock_mhz * 1e6)
 
-        self._workspaces: list[_Workspace] = []
-        self._spare: list[_Workspace] = []
-        self._queue: deque[_Frame] = deque()
-        self._slots: dict[int, tuple[int, ...]] = {}  # what each was last given
-        self._collected = self._completed = self._done_cycle = 0
-        self._may_be_running = self._healthy = self._streaming = self._closed = False
+        self._queue = JobQueue(bundle, device, timeout)
+        self._pool = Pool(device, bundle.memory.dma_mib << 20)
+        self._jobs: deque[tuple[Job, _Task]] = deque()  # in the order of the queue
+        self._tasks: deque[_Task] = deque()  # in the order of the results
+        self._healthy = self._streaming = self._closed = False
         try:
-            self.roi_head = bundle.roi_head()
+            executable = bundle.executable()
             self._test_frame = bundle.test_frame() if self_test else None
-            self._check_device()
+            self._queue.check_device()
+            self._schedule = (
+                Looped(bundle, executable, self._pool)
+                if executable
+                else Dataflow(self.spec, self._pool)
+            )
+            self.roi_head = None if self._schedule.runs_roi_head else bundle.roi_head()
         except BaseException:
+            self._pool.free()
             device.close()
             raise
 
@@ -119,33 +108,35 @@ class Accelerator:
         list(self.stream([], KEEP_ALL))
 
     def stream(
-        self, images: Iterable[Picture], level: int, depth: int | None = None
+        self, images: Iterable[Picture | Tiled], level: int, depth: int | None = None
     ) -> Generator[Inference, None, None]:
         if self._streaming:
             raise IrdcError("the accelerator is busy with another stream: finish or close that one")
-        depth = min(depth or registers.SLOTS, registers.SLOTS)
         self._check_open()
         self._streaming = True
         try:
-            if not self._healthy or not self.device.read(registers.STATUS) & registers.RUNNING:
+            if not self._healthy or not self._queue.is_running():
                 self._start()
             self._healthy = False
             failures: list[Exception] = []
-            for image in _until_failure(images, failures):
-                self._submit(image, level)
-                yield from self._collect(leaving=depth - 1)
-            yield from self._collect(leaving=0)
+            for number, image in enumerate(_until_failure(images, failures)):
+                yield from self._submit(image, number, level)
+                yield from self._collect(until=number - (depth or registers.SLOTS) + 1)
+            while self._tasks:
+                yield from self._finish_oldest()
             self._healthy = True
             if failures:
                 raise failures.pop()
         except GeneratorExit:
-            self._healthy = not self._queue
+            self._healthy = not self._tasks
             raise
         finally:
             self._streaming = False
-            if not self._healthy and not self._closed:
+            if self._healthy:
+                self._pool.release_all()
+            elif not self._closed:
                 with suppress(IrdcError):  # Keep the first cause. The next call tries again.
-                    self._stop()
+                    self._queue.stop()
 
     def close(self) -> None:
         """Stop the accelerator, and only then free its buffers."""
@@ -153,13 +144,12 @@ class Accelerator:
             return
         self._closed = True
         try:
-            self._stop()
+            self._queue.stop()
         except BaseException:
-            _abandoned.append(self._workspaces)
+            self._pool.abandon()
             raise
         else:
-            for workspace in self._workspaces:
-                workspace.free()
+            self._pool.free()
         finally:
             self.device.close()
 
@@ -167,120 +157,104 @@ class Accelerator:
         if self._closed:
             raise IrdcError("the accelerator has been closed")
 
-    def _check_device(self) -> None:
-        bundle, found = self.bundle, self.device.read(registers.IDENTITY)
-        if found != bundle.id:
-            raise IrdcError(
-                f"the bitstream does not belong to {bundle.folder}: "
-                f"its ID is {found:#010x}, and the bundle's is {bundle.id:#010x}"
-            )
-        if not CLOCK_RANGE[0] <= self.device.clock_mhz / bundle.clock_mhz <= CLOCK_RANGE[1]:
-            raise IrdcError(
-                f"the accelerator's clock is {self.device.clock_mhz:g} MHz, "
-                f"but {bundle.folder} was built for {bundle.clock_mhz:g} MHz"
-            )
-
     def _start(self) -> None:
         self._healthy = False
-        self._check_device()
-        self._may_be_running = True  # An earlier program may have left it so.
-        self._stop()
-        self._queue.clear()
-        self._slots.clear()
-        self._spare = self._workspaces.copy()
-        self._collected = self._completed = 0
-        self._may_be_running = True
-        self.device.write(registers.CONTROL, 1)
+        self._queue.restart()
+        self._jobs.clear()
+        self._tasks.clear()
+        self._pool.release_all()
+        self._schedule.restart()
         if self._test_frame is not None:
-            self._submit(self._test_frame[0], KEEP_ALL, is_test=True)
+            picture = self._test_frame[0]
+            for_each_engine = [Window.whole(picture.shape)] * self._schedule.engines
+            list(self._submit(Tiled(picture, for_each_engine), -1, KEEP_ALL))
 
-    def _stop(self) -> None:
-        """Return once the accelerator is in reset, with no burst under way."""
-        device = self.device
-        if self._may_be_running and device.read(registers.IDENTITY) == self.bundle.id:
-            device.write(registers.CONTROL, 0)
-            self._wait(
-                lambda: bool(device.read(registers.STATUS) & registers.STOPPED),
-                "the accelerator cannot stop, because memory has not answered it",
-            )
-        self._may_be_running = False
-
-    def _wait(self, condition: Callable[[], bool], failure: str) -> None:
-        deadline = self.device.now() + self.timeout
-        while True:
-            late = self.device.now() > deadline  # First, in case the host itself is held up.
-            if condition():
-                return
-            if late:
-                raise IrdcError(f"{failure} for {self.timeout * 1e3:.3g} ms")
-            self.device.sleep(self._poll)
-
-    def _submit(self, image: Picture, level: int, is_test: bool = False) -> None:
+    def _submit(self, image: Tiled, number: int, level: int) -> Iterator[Inference]:
+        """Queue a picture's windows, and give any results that had to make way for them."""
         self._check_open()
         size = self.spec.height, self.spec.width
-        placement = sent = Placement.of(image.shape, *size)
-        if image.size > MAX_PICTURE_BYTES or max(image.shape) > registers.MAX_SIDE:
-            image = letterbox(image, *size)
-            sent = Placement.of(image.shape, *size)
-        bgr = image.strides[2] < 0  # Copy it as it lies in memory; the shell orders the colours.
+        placements = (Placement.of((w.height, w.width), *size) for w in image.windows)
+        for picture, windows in _uploads(image, *size):
+            yield from self._make_room(picture.size + self._schedule.job_bytes)
+            bgr = picture.strides[2] < 0  # Copy it as it lies; the shell orders the colours.
+            block = self._upload(picture[..., ::-1] if bgr else picture)
+            stride = 3 * picture.shape[1]
+            for x, y, width, height in windows:
+                yield from self._make_room(self._schedule.job_bytes)
+                place = Placement.of((height, width), *size)
+                words = registers.picture(place, bgr, block.address + y * stride + 3 * x, stride)
+                job = self._schedule.job(words, level)
+                job.blocks.append(block)
+                block.users += 1
+                self._tasks.append(_Task(next(placements), number))
+                self._enqueue(job, self._tasks[-1])
+            self._pool.release(block)
 
-        if not self._spare:
-            self._workspaces.append(_Workspace(self.device, self.spec))
-            self._spare.append(self._workspaces[-1])
-        workspace = self._spare.pop()
-        source = workspace.load(image[..., ::-1] if bgr else image)
+    def _make_room(self, size: int) -> Iterator[Inference]:
+        while self._jobs and (
+            len(self._jobs) >= self._schedule.depth or not self._pool.has_room(size)
+        ):
+            yield from self._finish_oldest()
 
-        number = self._collected + len(self._queue)
-        slot = registers.slot_offset(number)
-        words = registers.describe(sent, bgr, source, workspace.address, level)
-        held = self._slots.get(slot)
-        for index, word in enumerate(words):
-            if held is None or held[index] != word:
-                self.device.write(slot + 4 * index, word)
-        self._slots[slot] = words
-        self._queue.append(_Frame(workspace, placement, level, is_test))
-        self.device.write(registers.SUBMITTED, (number + 1) & registers.FRAME_MASK)
+    def _upload(self, picture: Picture) -> Block:
+        block = self._pool.take(picture.size)
+        block.array[: picture.size].reshape(picture.shape)[...] = picture
+        block.buffer.flush()
+        return block
 
-    def _oldest_is_done(self) -> bool:
-        if self._completed > self._collected:
-            return True
-        status = self.device.read(registers.STATUS)
-        finished = ((status >> registers.COMPLETED_SHIFT) - self._collected) & registers.FRAME_MASK
-        if status & (registers.READ_ERROR | registers.WRITE_ERROR):
-            if not finished:  # Frames that completed before the error are sound.
-                task = "read a picture" if status & registers.READ_ERROR else "write its results"
-                raise IrdcError(f"memory answered with an error as the accelerator tried to {task}")
-        elif not status & registers.RUNNING or finished > len(self._queue):
-            raise IrdcError("the accelerator was reset or reprogrammed while it was running")
-        self._completed += finished
-        return finished > 0
+    def _enqueue(self, job: Job, task: _Task) -> None:
+        self._jobs.append((job, task))
+        self._queue.submit(job.words)
 
-    def _collect(self, leaving: int) -> Iterator[Inference]:
-        """The frames that are done, and more until at most `leaving` are in flight."""
-        while self._queue and (len(self._queue) > leaving or self._oldest_is_done()):
-            self._wait(self._oldest_is_done, "the accelerator has hung: it has finished no frame")
-            workspace, placement, level, is_test = self._queue.popleft()
-            slot = registers.slot_offset(self._collected)
-            started = self.device.read(slot + registers.STARTED)
-            done = self.device.read(slot + registers.DONE)
-            self._collected += 1
-            self._done_cycle += (done - self._done_cycle) % (1 << 32)
+    def _collect(self, until: int) -> Iterator[Inference]:
+        """The results that are ready, and all those of the pictures up to number `until`."""
+        while self._tasks and (self._tasks[0].picture <= until or self._queue.oldest_is_done()):
+            yield from self._finish_oldest()
 
-            workspace.results.invalidate()
-            candidates = workspace.lists.read(level)
-            self._spare.append(workspace)
-            inference = Inference(placement, candidates, self._done_cycle, (done - started) % 2**32)
-            if is_test:
-                self._check_test_frame(inference)
+    def _finish_oldest(self) -> Iterator[Inference]:
+        """Wait for a job, and give the results that it completes."""
+        started, done = self._queue.collect()
+        job, task = self._jobs.popleft()
+        results = job.read()
+        for block in job.blocks:
+            self._pool.release(block)
+
+        if task.inference is None:
+            task.inference = Inference(task.placement, results, done, done - started)
+            task.done = not self._start_roi_head(task, task.inference)
+        else:
+            first = task.inference
+            assert first.done_cycle is not None and first.latency_cycles is not None
+            latency = first.latency_cycles + done - first.done_cycle
+            regions = Regions(task.boxes, results)
+            task.inference = Inference(task.placement, first.candidates, done, latency, regions)
+            task.done = True
+
+        while self._tasks and self._tasks[0].done:
+            task = self._tasks.popleft()
+            assert task.inference is not None
+            if task.picture < 0:
+                self._check_test_frame(task.inference.dense(self.spec))
             else:
-                yield inference
+                yield task.inference
                 self._check_open()
 
-    def _check_test_frame(self, inference: Inference) -> None:
+    def _start_roi_head(self, task: _Task, inference: Inference) -> bool:
+        """Queue the second stage, if there is one and it has regions to look at."""
+        schedule = self._schedule
+        if not (isinstance(schedule, Looped) and schedule.runs_roi_head) or task.picture < 0:
+            return False
+        task.boxes, crops = crop_regions(self.spec, inference.dense(self.spec))
+        if len(crops):
+            self._enqueue(schedule.roi_job(crops), task)
+        else:
+            task.inference = inference._replace(regions=Regions(task.boxes, crops))
+        return len(crops) > 0
+
+    def _check_test_frame(self, outputs: Sequence[np.ndarray]) -> None:
         assert self._test_frame is not None
-        pairs = zip(inference.candidates, self._test_frame[1], strict=True)
-        for head, (found, expected) in enumerate(pairs):
-            if not np.array_equal(found.values.ravel(), expected.ravel()):
+        for head, (found, expected) in enumerate(zip(outputs, self._test_frame[1], strict=True)):
+            if not np.array_equal(found.ravel(), expected.ravel()):
                 raise IrdcError(
                     f"the accelerator failed its self-test at output {head}: "
                     f"it does not compute the network of {self.bundle.folder}"

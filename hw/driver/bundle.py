@@ -1,6 +1,7 @@
 """What the driver reads from a bundle."""
 
 import json
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 from zipfile import BadZipFile
@@ -10,11 +11,12 @@ from numpy.typing import NDArray
 
 from .errors import IrdcError
 from .letterbox import Picture
+from .looped import Executable
 from .memory import Memory
 from .program import Program
 from .spec import FASTER_RCNN, Spec
 
-FORMAT = 1
+FORMAT = 2  # Format 1 has no looped schedule, and states no memory limits.
 ROI_HEAD = "roi_head.npz"
 
 
@@ -27,6 +29,8 @@ class Bundle:
     cycles_per_frame: int
     spec: Spec
     memory: Memory = field(default_factory=Memory)
+    engines: int = 0  # looped engines in its bitstream; a dataflow design has none
+    program_checksum: int = 0
 
     @classmethod
     def open(cls, folder: str | Path) -> "Bundle":
@@ -35,9 +39,9 @@ class Bundle:
             raise IrdcError(f"{folder} is not a bundle: it has no bundle.json")
         try:
             fields = json.loads(path.read_bytes())
-            if fields["format"] != FORMAT:
+            if fields["format"] not in range(1, FORMAT + 1):
                 raise IrdcError(
-                    f"{path} has format {fields['format']!r}, and this driver reads {FORMAT}: "
+                    f"{path} has format {fields['format']!r}, newer than this driver's {FORMAT}: "
                     "use the driver in the bundle, or build it again"
                 )
             if not fields["clock_mhz"] > 0:
@@ -50,11 +54,25 @@ class Bundle:
                 int(fields["cycles_per_frame"]),
                 Spec.from_json(json.dumps(fields["spec"])),
                 Memory(**fields.get("memory", {})),
+                int(fields.get("engines", 0)),
+                int(fields.get("program_checksum", 0)),
             )
         except KeyError as key:
             raise IrdcError(f"{path} is damaged: it has no {key}") from None
         except (AttributeError, OSError, TypeError, ValueError) as error:
             raise IrdcError(f"cannot read {path}: {error}") from None
+
+    def executable(self) -> Executable | None:
+        """A looped design's program and weights, if they are whole and belong to this bundle."""
+        if not self.engines:
+            return None
+        executable = Executable.load(self.folder, self.id, self.program_checksum)
+        spec, network = self.spec, executable.network
+        sizes = [sum(math.prod(part.shape) for part in parts) for parts in network.outputs]
+        expected = [head.cells * head.channels for head in spec.heads]
+        if network.input.shape[:2] != (spec.height, spec.width) or sizes != expected:
+            raise IrdcError(f"{self.folder / 'bundle.json'} does not describe the bundle's program")
+        return executable
 
     def roi_head(self) -> Program | None:
         """The part of a two-stage detector that runs on the host."""

@@ -11,7 +11,7 @@ from . import heads
 from .decode import IOU, KEEP_ALL, Candidates, Detection, label, select
 from .errors import IrdcError
 from .letterbox import Picture, Placement, check_picture, letterbox
-from .regions import RoiHead
+from .regions import Regions, RoiHead
 from .scored import strongest
 from .spec import THRESHOLD, Spec
 from .tiles import Tiled, crops
@@ -26,6 +26,7 @@ class Inference(NamedTuple):
     candidates: list[Candidates]
     done_cycle: int | None = None
     latency_cycles: int | None = None
+    regions: Regions | None = None  # if the engine ran the RoI head too
 
     def dense(self, spec: Spec) -> Outputs:
         """The heads as [rows, columns, channels], if the level was KEEP_ALL."""
@@ -129,8 +130,8 @@ class Detector:
         pictures = map(_swap_colours, images) if bgr else images
         with closing(self.engine.stream(pictures, level, depth)) as inferences:
             for inference in inferences:
-                place, candidates, *cycles = inference
-                scored = heads.score(self.spec, candidates, self.engine.roi_head)
+                place, candidates, *cycles, regions = inference
+                scored = heads.score(self.spec, candidates, regions or self.engine.roi_head)
                 boxes = strongest(scored, place, threshold, self.iou, limit)
                 yield Result(label(self.spec, boxes), place.x.source, place.y.source, *cycles)
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .decode import KEEP_ALL, Candidates, Scored, select
 from .errors import IrdcError
-from .regions import RoiHead, faster_rcnn
+from .regions import Regions, RoiHead, faster_rcnn
 from .scored import classifier, ssd
 from .spec import CLASSIFIER, SSD, Head, Spec
 from .yolo import DECODERS
@@ -67,7 +67,9 @@ def _dense(heads: Sequence[Head], candidates: Sequence[Candidates]) -> list[NDAr
     ]
 
 
-def score(spec: Spec, candidates: Sequence[Candidates], roi_head: RoiHead | None = None) -> Scored:
+def score(
+    spec: Spec, candidates: Sequence[Candidates], roi_head: RoiHead | Regions | None = None
+) -> Scored:
     """The boxes of the cells that reached `level_for`, with a score for each class."""
     heads = spec.heads
     if spec.tail:

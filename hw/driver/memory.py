@@ -13,7 +13,7 @@ class Memory:
     The defaults are a PYNQ-Z2's.
     """
 
-    ports: int = 2  # AXI ports of the looped engine; pictures are read through one more
+    ports: int = 2  # AXI ports for looped engines; pictures are read through one more
     port_bits: int = 64
     port_mb_s: int = 600  # through each port, in each direction
     total_mb_s: int = 1000  # through all ports, reads and writes together
@@ -21,9 +21,14 @@ class Memory:
     dma_mib: int = 128  # contiguous memory that the driver can allocate
 
     @property
-    def word_bytes(self) -> int:
-        """The looped engine's word, which is one beat from each of its ports."""
-        return self.ports * self.port_bits // 8
+    def engine_ports(self) -> int:
+        """A looped engine's word has 128 bits, and is one beat from each of this many ports."""
+        return 128 // self.port_bits
+
+    @property
+    def engines(self) -> int:
+        """How many looped engines there are ports for."""
+        return self.ports // self.engine_ports
 
     def latency_cycles(self, clock_mhz: float) -> int:
         """A faster clock waits as long, and so for more cycles."""
@@ -37,10 +42,13 @@ class Memory:
         """The least time for the memory itself to move `size` bytes."""
         return size * clock_mhz / self.total_mb_s
 
-    def transfer_cycles(self, read: float, written: float, clock_mhz: float) -> float:
-        """The least time for the looped engine to read and write these many bytes at once."""
-        one_way = self.port_cycles(max(read, written) / self.ports, clock_mhz, self.port_bits)
-        return max(one_way, self.total_cycles(read + written, clock_mhz))
+    def transfer_cycles(
+        self, read: float, written: float, clock_mhz: float, engines: int = 1
+    ) -> float:
+        """The least time for each of `engines` to read and write these many bytes, all at once."""
+        each_port = max(read, written) / self.engine_ports
+        one_way = self.port_cycles(each_port, clock_mhz, self.port_bits)
+        return max(one_way, self.total_cycles(engines * (read + written), clock_mhz))
 
     def to_json(self) -> dict[str, int]:
         return asdict(self)

@@ -1,7 +1,7 @@
 """The host's half of Faster R-CNN: proposals, RoI pooling and the RoI head."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,13 @@ RoiHead = Callable[[NDArray[Any]], NDArray[Any]]
 POOLED = 7
 PROPOSAL_IOU = 0.7
 LEAST_SIDE = 1.0
+
+
+class Regions(NamedTuple):
+    """One picture's proposals, and what an RoI head that has already run made of them."""
+
+    boxes: Floats
+    values: NDArray[Any]
 
 
 def propose(spec: Spec, output: NDArray[Any]) -> Floats:
@@ -55,13 +62,23 @@ def pool_regions(features: NDArray[Any], boxes: Floats) -> NDArray[Any]:
     return pooled.transpose(0, 3, 1, 2)
 
 
-def faster_rcnn(spec: Spec, outputs: Sequence[NDArray[Any]], roi_head: RoiHead) -> Scored:
-    """The outputs are the features and the proposal network's. Each class has a box of its own."""
-    classes, boxes = len(spec.classes), propose(spec, outputs[1])
+def crop_regions(spec: Spec, outputs: Sequence[NDArray[Any]]) -> tuple[Floats, NDArray[Any]]:
+    """The proposals and the RoI head's input, from the network's features and proposal logits."""
+    boxes = propose(spec, outputs[1])
+    return boxes, pool_regions(outputs[0], boxes / spec.heads[0].stride)
+
+
+def faster_rcnn(spec: Spec, outputs: Sequence[NDArray[Any]], roi_head: RoiHead | Regions) -> Scored:
+    """Each class has a box of its own."""
+    if isinstance(roi_head, Regions):
+        boxes, found = roi_head
+    else:
+        boxes, crops = crop_regions(spec, outputs)
+        found = roi_head(crops) if len(boxes) else crops
+    classes = len(spec.classes)
     if not len(boxes):
         return Scored(boxes[:, None], np.zeros((0, classes)))
-    crops = pool_regions(outputs[0], boxes / spec.heads[0].stride)
-    values = real(roi_head(crops), (BOX_CHANNELS + 1) * classes + 1)
+    values = real(found, (BOX_CHANNELS + 1) * classes + 1)
     offsets = values[:, : BOX_CHANNELS * classes].reshape(-1, classes, BOX_CHANNELS)
     corners = move(boxes[:, None], offsets / OFFSET_WEIGHTS)
     return Scored(corners, softmax(values[:, BOX_CHANNELS * classes :])[:, 1:])

@@ -78,10 +78,18 @@ class SimulatedBoard:
     ) -> None:
         bundle = Bundle.open(folder)
         rtl = bundle.folder / "rtl"
+        ports = {
+            "MEMORY_PORTS": bundle.engines * bundle.memory.engine_ports,
+            "MEMORY_BITS": bundle.memory.port_bits,
+        }
         try:
             design = [rtl / name for name in (rtl / "sources.f").read_text().split()]
             executable = verilator.build(
-                [*design, *BENCH, *sources], "irdc_board", arguments=arguments, optimise=optimise
+                [*design, *BENCH, *sources],
+                "irdc_board",
+                ports,
+                arguments=arguments,
+                optimise=optimise,
             )
         except FileNotFoundError as error:
             raise IrdcError(f"cannot simulate {folder}: {error.filename} is missing") from None

@@ -10,31 +10,45 @@ from irdc.hw.driver.decode import KEEP_ALL
 from irdc.hw.driver.detector import HostEngine
 from irdc.hw.driver.spec import Head, Spec
 from irdc.sim.board import SimulatedBoard
-from irdc.sim.shell.standin import StandIn
+from irdc.sim.shell.standin import LoopedStandIn, StandIn
 
-SPECS = {
-    "small": Spec(20, 28, tuple("abc"), (Head(4, 5, 7, 7), Head(8, 3, 4, 7), Head(16, 2, 2, 7))),
-    "classifier": Spec(9, 7, (), (Head(1, 1, 1, 2),)),
-    # Every length of a record's last word, one cell of many channels, and a record of five bursts.
-    "eight heads": Spec(
-        33,
-        65,
-        (),
-        (*(Head(4, k, 5, 1 + k) for k in range(1, 7)), Head(1, 1, 1, 200), Head(8, 2, 2, 300)),
-    ),
-    "flagship": Spec(
-        256, 256, tuple(map(str, range(20))), tuple(Head(256 // n, n, n, 24) for n in (32, 16, 8))
-    ),
+SMALL = Spec(20, 28, tuple("abc"), (Head(4, 5, 7, 7), Head(8, 3, 4, 7), Head(16, 2, 2, 7)))
+# Every length of a record's last word, one cell of many channels, and a record of five bursts.
+EIGHT_HEADS = (
+    *(Head(4, k, 5, 1 + k) for k in range(1, 6)),
+    Head(4, 6, 5, 7, scored=(1, 5, 3)),
+    Head(1, 1, 1, 200),
+    Head(8, 2, 2, 300, scored=(4, 300, 100)),
+)
+FLAGSHIP = tuple(Head(256 // n, n, n, 24) for n in (32, 16, 8))
+LOOPED = Spec(20, 27, tuple("abc"), (Head(1, 20, 27, 7), Head(8, 3, 4, 7)))
+
+NETWORKS = {
+    "small": StandIn(SMALL),
+    "classifier": StandIn(Spec(9, 7, (), (Head(1, 1, 1, 2),))),
+    "eight heads": StandIn(Spec(33, 65, (), EIGHT_HEADS)),
+    "flagship": StandIn(Spec(256, 256, tuple(map(str, range(20))), FLAGSHIP)),
+    "looped": LoopedStandIn(LOOPED),
+    "two engines": LoopedStandIn(LOOPED, "kv260", 2),
 }
 
 
 @pytest.fixture(scope="session")
-def standin(tmp_path_factory):
-    """The stand-in bundle of a named shape."""
+def networks():
+    """The stand-in network of each bundle's folder."""
+    return {}
+
+
+@pytest.fixture(scope="session")
+def standin(tmp_path_factory, networks):
+    """The bundle of a stand-in network, or of the one with that name."""
 
     @cache
     def bundle(name):
-        return Bundle.open(StandIn(SPECS[name]).write_bundle(tmp_path_factory.mktemp("bundle")))
+        network = NETWORKS.get(name, name)
+        opened = Bundle.open(network.write_bundle(tmp_path_factory.mktemp("bundle")))
+        networks[opened.folder] = network
+        return opened
 
     return bundle
 
@@ -46,7 +60,8 @@ def start(standin):
 
         def accelerator(name="small", timeout=None, **options):
             bundle = standin(name)
-            board = SimulatedBoard(bundle.folder, optimise=name in ("small", "flagship"), **options)
+            optimise = name not in ("classifier", "eight heads")
+            board = SimulatedBoard(bundle.folder, optimise=optimise, **options)
             opened = Accelerator(bundle, board, timeout=timeout)
             stack.callback(opened.close)
             return opened
@@ -64,12 +79,12 @@ def noise():
 
 
 @pytest.fixture(scope="session")
-def check():
+def check(networks):
     """Run pictures, require every integer to be numpy's, and return what came out."""
 
     def run(accelerator, pictures, level=KEEP_ALL, depth=None):
         found = list(accelerator.stream(pictures, level, depth))
-        expected = HostEngine(StandIn(accelerator.spec)).stream(pictures, level)
+        expected = HostEngine(networks[accelerator.bundle.folder]).stream(pictures, level)
         for ours, theirs in zip(found, expected, strict=True):
             np.testing.assert_equal(ours[:2], theirs[:2], str(ours.placement))
         return found

@@ -1,17 +1,22 @@
-"""Bundles in which the real shell holds standin_core.sv in place of a network."""
+"""Bundles in which the real shell holds a stand-in for a network, or for the looped engine."""
 
 import json
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from irdc.flow.hardware import shell
+from irdc.flow.boards import load_board
+from irdc.flow.hardware import looped_shell, shell
 from irdc.flow.hardware.rtl import write_sources
+from irdc.hw.driver import bundle, registers
 from irdc.hw.driver.detector import Outputs
 from irdc.hw.driver.letterbox import Picture
-from irdc.hw.driver.spec import Spec
+from irdc.hw.driver.looped import Entry, Executable, Tensor, picture_tensor
+from irdc.hw.driver.regions import POOLED
+from irdc.hw.driver.spec import FASTER_RCNN, Head, Spec
 
 IDENTITY = 0x1234_ABCD
 POISON = 0xAD, 0xBE, 0xEF
@@ -23,7 +28,7 @@ module irdc_top (input wire clk_i, rst_ni, {ports});
   wire [{HEADS}*16-1:0] head_tdata_i;
   wire [{HEADS}-1:0] head_tvalid_i, head_tready_o;
   logic m_axi_awid = 0, m_axi_arid = 0, m_axi_bid, m_axi_rid;  // cocotbext-axi wants these
-  irdc_shell #({ID}, {HEIGHT}, {WIDTH}, {HEADS}, {CELLS}, {CHANNELS}) u_shell (.*);
+  irdc_shell #({ID}, {HEIGHT}, {WIDTH}, {HEADS}, {CELLS}, {CHANNELS}, {SCORES}) u_shell (.*);
   standin_core #({HEIGHT} * {WIDTH}, {HEADS}, {CELLS}, {CHANNELS}) u_core (.*);
 endmodule
 """
@@ -45,27 +50,134 @@ class StandIn:
             outputs.append((hashes >> 16).astype(np.int16).reshape(head.rows, head.columns, -1))
         return outputs
 
-    def write_bundle(self, folder: Path) -> Path:
-        spec, rtl = self.spec, folder / "rtl"
+    def write_design(self, folder: Path) -> dict[str, Any]:
+        rtl = folder / "rtl"
         rtl.mkdir(parents=True)
-        sources = write_sources(["irdc_shell"], rtl)
-        sources.append(Path(shutil.copy(Path(__file__).with_name("standin_core.sv"), rtl)))
-        ports = ", ".join(f"{p.direction} wire [{p.width - 1}:0] {p.name}" for p in shell.PORTS)
-        (rtl / "irdc_top.sv").write_text(
-            TOP.format(ports=ports, **shell.parameters(spec, IDENTITY))
-        )
-        (rtl / "sources.f").write_text("\n".join([*(s.name for s in sources), "irdc_top.sv"]))
+        sources = [source.name for source in write_sources(["irdc_shell"], rtl)]
+        ports = ", ".join(port.declaration for port in shell.PORTS)
+        top = TOP.format(ports=ports, **shell.parameters(self.spec, IDENTITY))
+        (rtl / "irdc_top.sv").write_text(top)
+        (rtl / "sources.f").write_text("\n".join([*sources, "irdc_top.sv"]))
+        _add_source(rtl, "standin_core.sv")
+        return {"id": IDENTITY}
 
+    def write_bundle(self, folder: Path) -> Path:
+        """The bundle is of format 1 unless its design needs more, as stored bundles are."""
+        spec = self.spec
         manifest = {
             "format": 1,
-            "id": IDENTITY,
             "board": "none",
             "clock_mhz": 100,
-            "cycles_per_frame": shell.cycles_per_frame(spec),
+            "cycles_per_frame": shell.cycles_per_frame(spec, load_board("pynq-z2"), 100),
             "spec": json.loads(spec.to_json()),
+            **self.write_design(folder),
         }
         (folder / "bundle.json").write_text(json.dumps(manifest))
         image = np.random.default_rng(0).integers(0, 256, (spec.height, spec.width, 3), np.uint8)
         outputs = {f"output{k}": output for k, output in enumerate(self.run(image))}
         np.savez(folder / "selftest.npz", allow_pickle=False, image=image, **outputs)
         return folder
+
+
+def _add_source(rtl: Path, name: str, *needs: str) -> None:
+    shutil.copy(Path(__file__).with_name(name), rtl)
+    *library, top = (rtl / "sources.f").read_text().split()
+    names = dict.fromkeys([*library, *(path.name for path in write_sources(needs, rtl)), name, top])
+    (rtl / "sources.f").write_text("\n".join(names))
+
+
+def address(buffer: int, offset: int = 0) -> int:
+    return buffer << 29 | offset
+
+
+class Copy(NamedTuple):
+    """An instruction of standin_engine.sv. Chunks have 2 << size bytes, and land `step` apart."""
+
+    source: int
+    size: int
+    chunks: int
+    runs: int
+    run_pitch: int
+    rows: int
+    row_pitch: int
+    target: int
+    step: int
+    delay: int = 0
+
+    @classmethod
+    def of(cls, source: int, target: int, size: int) -> "Copy":
+        """Copies `size` bytes, in whole words."""
+        return cls(source, 3, -(-size // 16), 1, 0, 1, 0, target, 16)
+
+
+def assemble(program: list[Copy]) -> bytes:
+    return np.array([(*copy, 0, 0) for copy in program], "<u4").tobytes()
+
+
+@dataclass(frozen=True)
+class LoopedStandIn(StandIn):
+    """A head's first channels are weights. Its last two are its cell's first pixel, as two int16.
+
+    The RoI head gives, for each region, bytes from the middle of its crop as int16.
+    """
+
+    board: str = "pynq-z2"
+    engines: int = 1
+    delay: int = 0  # idle cycles in each run of the network
+
+    def _weights(self, head: Head) -> np.ndarray:
+        shape = head.rows, head.columns, head.channels - 2
+        return np.random.default_rng(shape).integers(-128, 128, shape, np.int16)
+
+    def run(self, image: Picture) -> Outputs:
+        pixels = np.pad(image, [(0, 0), (0, 0), (0, 1)]).view("<i2")
+        outputs = []
+        for head in self.spec.heads:
+            firsts = pixels[:: head.stride, :: head.stride][: head.rows, : head.columns]
+            outputs.append(np.concatenate([self._weights(head), firsts], axis=-1))
+        return outputs
+
+    def roi_head(self, crops: np.ndarray) -> np.ndarray:
+        stored = (crops.transpose(0, 2, 3, 1) + 128).astype(np.uint8).reshape(len(crops), -1)
+        return stored[:, 100 : 100 + 2 * (5 * len(self.spec.classes) + 1)].copy().view("<i2")
+
+    def executable(self) -> Executable:
+        spec, scratch = self.spec, address(registers.SCRATCH)
+        source = picture_tensor(spec.height, spec.width)
+        program, outputs, weights, end = [], [], b"", 0
+        for head in spec.heads:
+            cells = head.rows, head.columns
+            fixed, firsts = self._weights(head), np.zeros((*cells, 2), np.int16)
+            target = address(registers.OUTPUT, end)
+            pitches = head.columns, 4 * head.stride, head.rows, source.strides[0] * head.stride
+            program += [
+                Copy(address(registers.INPUT), 1, 1, *pitches, scratch, 4, self.delay),
+                Copy.of(scratch, target, firsts.nbytes),
+            ]
+            pixels = Tensor(end, firsts.shape, firsts.strides)
+            end += -(-firsts.nbytes // 16) * 16
+            target = address(registers.OUTPUT, end)
+            program.append(Copy.of(address(registers.WEIGHTS, len(weights)), target, fixed.nbytes))
+            outputs.append((Tensor(end, fixed.shape, fixed.strides), pixels))
+            weights += fixed.tobytes() + bytes(-fixed.nbytes % 16)
+            end += fixed.nbytes + -fixed.nbytes % 16
+        network = Entry(0, 3 * len(program), 1000 + self.delay, source, tuple(outputs))
+
+        roi_head = None
+        if spec.kind == FASTER_RCNN:
+            count, channels = 5 * len(spec.classes) + 1, spec.heads[0].channels
+            crops = np.zeros((spec.proposals, POOLED, POOLED, channels), np.uint8)
+            values = Tensor(0, (spec.proposals, 1, 1, count), (2 * count, 0, 0, 2))
+            given = Tensor(0, crops.shape, crops.strides)
+            roi_head = Entry(network.words, 3, 1000, given, ((values,),), input_zero=128)
+            first, target = address(registers.INPUT, 100), address(registers.OUTPUT)
+            program.append(Copy(first, 0, count, len(crops), crops[0].size, 1, 0, target, 2))
+        return Executable(assemble(program), weights, source.end, network, roi_head)
+
+    def write_design(self, folder: Path) -> dict[str, Any]:
+        board = load_board(self.board)
+        fields = looped_shell.write_design(
+            folder, board, self.engines, {}, self.executable(), "standin_engine"
+        )
+        _add_source(folder / "rtl", "standin_engine.sv", "irdc_gather", "irdc_scatter")
+        return {**fields, "format": bundle.FORMAT, "memory": board.memory.to_json()}

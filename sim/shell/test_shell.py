@@ -5,16 +5,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from irdc.flow.boards import load_board
 from irdc.flow.hardware import shell, synthesis
-from irdc.hw.driver import accelerator as driver
+from irdc.hw.driver import registers
 from irdc.hw.driver.decode import KEEP_ALL
 from irdc.hw.driver.detector import Detector, HostEngine
 from irdc.sim.shell.standin import StandIn
 
+Z2 = load_board("pynq-z2")
 SHAPES = (20, 28), (9, 7), (33, 65), (1, 1), (2, 300), (300, 2), (61, 47), (5, 6), (100, 171)
 
 
-@pytest.mark.parametrize("name", ["small", "classifier", "eight heads"])
+@pytest.mark.parametrize("name", ["small", "classifier", "eight heads", "looped", "two engines"])
 @pytest.mark.parametrize("stall", [0, 60])
 def test_results_are_exact(start, check, noise, name, stall):
     accelerator = start(name, plusargs=[f"+stall={stall}", "+skew=300"], offset=5)
@@ -53,7 +55,7 @@ def test_a_logit_equal_to_the_level_is_kept(start, check, noise):
 def test_the_largest_pictures(start, check, noise, monkeypatch):
     accelerator = start()
     check(accelerator, noise((4097, 30), (3, 5000), (1700, 1700)))  # scaled on the host
-    monkeypatch.setattr(driver, "MAX_PICTURE_BYTES", 1 << 30)
+    monkeypatch.setattr(registers, "MAX_PICTURE_BYTES", 1 << 30)
     check(accelerator, noise((4096, 4096), (1, 4096), (4096, 1), (4095, 3), (150, 4095)))
 
 
@@ -75,7 +77,7 @@ def test_a_pixel_every_cycle_with_heads_three_frames_apart(start, check, noise):
     accelerator = start("flagship", plusargs=["+skew=98304"])
     found = check(accelerator, noise(*[(256, 256)] * 9), 32_767)
     periods = np.diff([frame.done_cycle for frame in found])
-    assert shell.cycles_per_frame(accelerator.spec) == 65_536
+    assert shell.cycles_per_frame(accelerator.spec, Z2, 100) == 65_536
     assert np.abs(np.cumsum(periods - 65_536)).max() < 32  # Heads may meet at the write port.
 
 
@@ -97,7 +99,7 @@ def test_latency_is_as_predicted(start, check, noise, name):
     spec = accelerator.spec
     (found,) = check(accelerator, noise((spec.height, spec.width)))
     core = spec.height * spec.width + spec.heads[0].cells * spec.heads[0].channels
-    assert found.latency_cycles - core == pytest.approx(shell.latency_cycles(spec), abs=1)
+    assert found.latency_cycles - core == pytest.approx(shell.latency_cycles(spec, Z2, 100), abs=1)
 
 
 def test_a_thousand_frames_do_not_drift(start, check, noise):

@@ -27,7 +27,7 @@ for shape in (480, 640, 3), (7, 5, 3), (4096, 9, 3):
     boxes = scored.strongest(heads.score(network, candidates), place, 0.32, 0.5, None)
     print(json.dumps([
         zlib.crc32(image.tobytes()),
-        registers.describe(place, True, 0xF0000001, 0xE0000000, -200),
+        registers.picture(place, True, 0xF0000001, 3 * shape[1]),
         [array.round(9).tolist() for array in boxes],
     ]))
 """

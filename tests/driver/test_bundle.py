@@ -32,7 +32,7 @@ def test_it_opens_however_an_editor_saved_it(tmp_path, encoding):
         ("{", "cannot read"),
         ("[]", "cannot read"),
         ('{"format": 1}', "damaged: it has no"),
-        (json.dumps({**FIELDS, "format": 2}), "has format 2"),
+        (json.dumps({**FIELDS, "format": 3}), "has format 3"),
         (json.dumps({**FIELDS, "clock_mhz": 0}), "clock_mhz must be positive"),
     ],
 )

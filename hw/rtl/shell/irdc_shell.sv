@@ -13,7 +13,8 @@ module irdc_shell
     parameter int unsigned         WIDTH    = 256,  // its columns
     parameter int unsigned         HEADS    = 1,    // output streams
     parameter logic [HEADS*32-1:0] CELLS    = 64,   // of head k, in slice k
-    parameter logic [HEADS*32-1:0] CHANNELS = 24    // likewise
+    parameter logic [HEADS*32-1:0] CHANNELS = 24,   // likewise
+    parameter logic [HEADS*96-1:0] SCORES   = 0     // likewise, as irdc_shell_collector takes them
 ) (
     input  wire                 clk_i,
     input  wire                 rst_ni,
@@ -97,7 +98,6 @@ module irdc_shell
 
   wire datapath_rst_n = rst_ni && core_rst_no;
 
-  assign s_axi_awready = s_axi_wready;
   assign {s_axi_bresp, s_axi_rresp} = '0;
 
   // Eight bytes a beat, incrementing, bufferable and modifiable.
@@ -108,16 +108,10 @@ module irdc_shell
   assign {m_axi_wstrb, m_axi_rready, m_axi_bready} = '1;
 
   irdc_shell_control #(.ID(ID), .PARTS(HEADS + 1)) u_control (
-      .clk_i, .rst_ni,
-      .awword_i(s_axi_awaddr[11:2]), .awvalid_i(s_axi_awvalid),
-      .wdata_i(s_axi_wdata), .wvalid_i(s_axi_wvalid), .wready_o(s_axi_wready),
-      .bvalid_o(s_axi_bvalid), .bready_i(s_axi_bready),
-      .arword_i(s_axi_araddr[11:2]), .arvalid_i(s_axi_arvalid), .arready_o(s_axi_arready),
-      .rdata_o(s_axi_rdata), .rvalid_o(s_axi_rvalid), .rready_i(s_axi_rready),
       .store_o(store), .submitted_o(submitted), .live_o(core_rst_no), .halt_o(halt),
       .quiet_i(reader_quiet && writer_quiet),
-      .errors_i({m_axi_bvalid && m_axi_bresp[1], m_axi_rvalid && m_axi_rresp[1]}),
-      .started_i(started), .through_i({written, fed})
+      .errors_i({2'b00, m_axi_bvalid && m_axi_bresp[1], m_axi_rvalid && m_axi_rresp[1]}),
+      .started_i(started), .through_i({written, fed}), .*
   );
 
   irdc_shell_reader #(.HEIGHT(HEIGHT), .WIDTH(WIDTH)) u_reader (
@@ -125,10 +119,10 @@ module irdc_shell
       .halt_i(halt), .quiet_o(reader_quiet), .started_o(started), .fed_o(fed),
       .ar_o(read), .arvalid_o(m_axi_arvalid), .arready_i(m_axi_arready),
       .rdata_i(m_axi_rdata), .rlast_i(m_axi_rlast), .rvalid_i(m_axi_rvalid),
-      .pixel_tdata_o, .pixel_tvalid_o, .pixel_tready_i
+      .pixel_tdata_o, .pixel_ends_o(), .pixel_tvalid_o, .pixel_tready_i
   );
 
-  irdc_shell_writer #(.HEADS(HEADS), .CELLS(CELLS), .CHANNELS(CHANNELS)) u_writer (
+  irdc_shell_writer #(.HEADS(HEADS), .CELLS(CELLS), .CHANNELS(CHANNELS), .SCORES(SCORES)) u_writer (
       .clk_i, .rst_ni(datapath_rst_n), .store_i(store), .submitted_i(submitted),
       .halt_i(halt), .quiet_o(writer_quiet), .written_o(written),
       .head_tdata_i, .head_tvalid_i, .head_tready_o,

@@ -1,6 +1,6 @@
 // Packs one head's elements into records, and keeps those of the cells that may hold an object.
 //
-// A cell is kept if a channel from 4 on reaches the slot's LEVEL. The last cell is always kept, and
+// A cell is kept if one of its SCORES reaches the slot's LEVEL. The last cell is always kept, and
 // ends the frame's list. A record goes into the buffer as it arrives, and is taken back if its
 // cell fails. Kept words are offered in bursts of 16, and the rest when the frame ends.
 `default_nettype none
@@ -10,6 +10,7 @@ module irdc_shell_collector
 #(
     parameter int unsigned CELLS    = 64,  // cells in a frame
     parameter int unsigned CHANNELS = 24,  // elements in a cell
+    parameter logic [95:0] SCORES   = 0,   // {step, stop, first} of a range of channels
     parameter int unsigned LINE     = 0    // where the list starts in a frame's results
 ) (
     input  wire          clk_i,
@@ -26,10 +27,19 @@ module irdc_shell_collector
     input  wire          pop_i,
     output logic [63:0]  word_o  // one cycle after pop_i
 );
-  localparam bit FILTER = CHANNELS > 4 && CELLS > 1;
+  localparam int unsigned FIRST = SCORES[31:0], STOP = SCORES[63:32], STEP = SCORES[95:64];
+  localparam bit FILTER = FIRST < STOP && CELLS > 1;
   localparam int unsigned AW = $clog2(24 + (FILTER ? record_words(CHANNELS) : 1));
   localparam int unsigned LW = $clog2(LINE + CELLS * record_words(CHANNELS) / 16 + 2);
   localparam int unsigned CW = $clog2(CHANNELS + 6);
+
+  // Which places in a record hold a score.
+  function automatic logic [2**CW-1:0] scores();
+    scores = '0;
+    for (int unsigned k = FIRST; FILTER && k < STOP; k += STEP) scores[k+2] = 1'b1;
+  endfunction
+
+  localparam logic [2**CW-1:0] IS_SCORE = scores();
 
   logic [AW:0] written_q, kept_q, end_q, offered_q, read_q;  // in words, each behind the last
   logic [CW-1:0] at_q;  // in the record, in elements; the cell's number takes the first two
@@ -42,7 +52,7 @@ module irdc_shell_collector
   wire frame_end = cell_end && last_cell;
   wire full = written_q == {!read_q[AW], read_q[AW-1:0]};
   wire take = in_tvalid_i && in_tready_o;
-  wire keep = !FILTER || last_cell || hit_q || (at_q >= CW'(6) && $signed(in_tdata_i) >= level_q);
+  wire keep = !FILTER || last_cell || hit_q || (IS_SCORE[at_q] && $signed(in_tdata_i) >= level_q);
   wire [AW:0] waiting = (ending_q ? end_q : kept_q) - offered_q;
   wire [AW:0] next = written_q + 1'b1;
   wire [LW-1:0] next_line = write_o.line[LW-1:0] + 1'b1;

@@ -4,21 +4,25 @@
 module irdc_shell_field
   import irdc_shell_pkg::*;
 #(
-    parameter logic [3:0]  FIELD = SOURCE,  // which word of a slot
+    parameter logic [4:0]  FIELD = SOURCE,  // which word of a slot
     parameter int unsigned WIDTH = 32,      // bits kept
-    parameter int unsigned LSB   = 0        // the lowest of them
+    parameter int unsigned LSB   = 0,       // the lowest of them
+    parameter int unsigned COUNT = 1,       // words from FIELD on, if it is a table: 1 or 8
+    localparam int unsigned IW = $clog2(COUNT)
 ) (
     input  wire              clk_i,
     /* verilator lint_off UNUSEDSIGNAL */
     input  wire  store_t     store_i,
     /* verilator lint_on UNUSEDSIGNAL */
-    input  wire  slot_t      slot_i,
+    input  wire  [IW+2:0]    slot_i,  // followed by the place in the table
     output logic [WIDTH-1:0] value_o
 );
-  (* ram_style = "distributed" *) logic [WIDTH-1:0] mem[8];
+  (* ram_style = "distributed" *) logic [WIDTH-1:0] mem[8*COUNT];
+
+  wire [IW+2:0] place = (IW + 3)'({store_i.slot, store_i.field[2:0]} >> (3 - IW));
 
   always_ff @(posedge clk_i) begin
-    if (store_i.enable && store_i.field == FIELD) mem[store_i.slot] <= store_i.data[LSB+:WIDTH];
+    if (store_i.enable && store_i.field >> IW == FIELD >> IW) mem[place] <= store_i.data[LSB+:WIDTH];
   end
 
   assign value_o = mem[slot_i];

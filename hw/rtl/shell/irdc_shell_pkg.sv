@@ -3,16 +3,29 @@ package irdc_shell_pkg;
   typedef logic [3:0] frame_t;  // frames since the start, modulo 16
   typedef logic [2:0] slot_t;  // a frame's place in the queue: the low bits of its number
 
-  // The words of a slot. The driver writes all but the last two.
-  typedef enum logic [3:0] {
-    SOURCE, LAYOUT, Y_STEP, Y_SPAN, Y_LAST, X_STEP, X_SPAN, X_LAST, RESULTS, LEVEL, STARTED, DONE
+  // The words of a slot. The driver reads STARTED and DONE, and writes the others. Those from ENTRY
+  // on are a looped design's, where BASE and SIZE each begin a table with a word for each buffer.
+  typedef enum logic [4:0] {
+    SOURCE, LAYOUT, Y_STEP, Y_SPAN, Y_LAST, X_STEP, X_SPAN, X_LAST, RESULTS, LEVEL, STARTED, DONE,
+    ENTRY, WORDS, SHAPE, BASE = 16, SIZE = 24
   } field_e;
+
+  // As a height or width, this leaves the size of the network's input to each slot's SHAPE.
+  typedef enum int unsigned {ANY_SIZE} size_e;
+
+  // What halts the shell, in the order of the STATUS register.
+  typedef struct packed {
+    logic engine;  // the looped engine cannot run its program
+    logic bounds;  // it tried to reach outside its buffers
+    logic write;   // memory answered with an error
+    logic read;
+  } errors_t;
 
   // A write to a slot, seen by every part that keeps a field.
   typedef struct packed {
     logic        enable;
     slot_t       slot;
-    logic [3:0]  field;
+    logic [4:0]  field;
     logic [31:0] data;
   } store_t;
 

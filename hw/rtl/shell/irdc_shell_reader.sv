@@ -7,8 +7,8 @@
 module irdc_shell_reader
   import irdc_shell_pkg::*;
 #(
-    parameter int unsigned HEIGHT = 256,  // rows of the network's input
-    parameter int unsigned WIDTH  = 256   // its columns
+    parameter int unsigned HEIGHT = 256,  // rows of the network's input, or ANY_SIZE
+    parameter int unsigned WIDTH  = 256   // its columns, likewise
 ) (
     input  wire          clk_i,
     input  wire          rst_ni,
@@ -25,6 +25,7 @@ module irdc_shell_reader
     input  wire          rlast_i,
     input  wire          rvalid_i,
     output logic [23:0]  pixel_tdata_o,
+    output logic [1:0]   pixel_ends_o,  // it is the last of its picture, of its row
     output logic         pixel_tvalid_o,
     input  wire          pixel_tready_i
 );
@@ -88,14 +89,14 @@ module irdc_shell_reader
   position_t [1:0] position_q;
   logic [1:0][47:0] pixels;
   logic [7:0] y_fraction_q, x_fraction_q;
-  logic [1:0] lookup_q, present;
-  logic x_valid, waiting_q, pair_q, border_q, bgr_q, last_q, step;
+  logic [1:0] lookup_q, present, ends_q;
+  logic x_valid, waiting_q, pair_q, border_q, bgr_q, step;
 
   wire found = waiting_q && &present;
   wire x_ready = !waiting_q || (&present && step);
   wire border = row.border || x.border;
 
-  irdc_shell_sampler #(.SIZE(WIDTH), .FIELD(X_STEP), .WIDTH($bits(row_t))) u_columns (
+  irdc_shell_sampler #(.LENGTH(WIDTH), .FIELD(X_STEP), .WIDTH($bits(row_t))) u_columns (
       .clk_i, .rst_ni, .store_i,
       .in_tdata_i(queued_row), .in_tvalid_i(queued_valid), .in_tready_o(queued_ready),
       .out_sample_o(x), .out_tdata_o(row), .out_tvalid_o(x_valid), .out_tready_i(x_ready)
@@ -109,9 +110,10 @@ module irdc_shell_reader
         position_q[k] <= row.origin[k] + 15'(x.index) + 15'({x.index, 1'b0});
       end
       {y_fraction_q, x_fraction_q} <= {row.fraction, x.fraction};
-      {pair_q, border_q, bgr_q, last_q} <= {x.fraction != '0, border, row.bgr, row.last && x.last};
+      {pair_q, border_q, bgr_q} <= {x.fraction != '0, border, row.bgr};
+      ends_q <= {row.last && x.last, x.last};
     end
-    if (found && step && last_q) fed_o <= fed_o + 1'b1;
+    if (found && step && ends_q[1]) fed_o <= fed_o + 1'b1;
     if (!rst_ni) {waiting_q, lookup_q, fed_o} <= '0;
   end
 
@@ -133,6 +135,7 @@ module irdc_shell_reader
   logic [7:0] y_fraction, x_fraction;
   logic [1:0][23:0] columns;
   logic [2:0][7:0] mix;
+  logic [1:0] ends;
   logic pad, bgr;
 
   always_ff @(posedge clk_i) begin
@@ -146,8 +149,9 @@ module irdc_shell_reader
   irdc_delay #(.WIDTH(8), .STEPS(6)) u_x_fraction (
       .clk_i, .rst_ni(1'b1), .step_i(step), .in_i(x_fraction_q), .out_o(x_fraction)
   );
-  irdc_delay #(.WIDTH(2), .STEPS(9)) u_flags (
-      .clk_i, .rst_ni(1'b1), .step_i(step), .in_i({border_q, bgr_q}), .out_o({pad, bgr})
+  irdc_delay #(.WIDTH(4), .STEPS(9)) u_flags (
+      .clk_i, .rst_ni(1'b1), .step_i(step),
+      .in_i({ends_q, border_q, bgr_q}), .out_o({ends, pad, bgr})
   );
   irdc_shell_lerp #(.BYTES(6)) u_y_blend (
       .clk_i, .step_i(step),
@@ -157,11 +161,12 @@ module irdc_shell_reader
       .clk_i, .step_i(step),
       .near_i(columns[0]), .far_i(columns[1]), .fraction_i(x_fraction), .mix_o(mix)
   );
-  irdc_skid #(.WIDTH(24)) u_out (
+  irdc_skid #(.WIDTH(26)) u_out (
       .clk_i, .rst_ni,
-      .in_tdata_i(pad ? {3{PAD}} : bgr ? {mix[0], mix[1], mix[2]} : mix),
+      .in_tdata_i({ends, pad ? {3{PAD}} : bgr ? {mix[0], mix[1], mix[2]} : mix}),
       .in_tvalid_i(valid_q[8]), .in_tready_o(step),
-      .out_tdata_o(pixel_tdata_o), .out_tvalid_o(pixel_tvalid_o), .out_tready_i(pixel_tready_i)
+      .out_tdata_o({pixel_ends_o, pixel_tdata_o}),
+      .out_tvalid_o(pixel_tvalid_o), .out_tready_i(pixel_tready_i)
   );
 endmodule
 

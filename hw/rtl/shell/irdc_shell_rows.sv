@@ -4,7 +4,7 @@
 module irdc_shell_rows
   import irdc_shell_pkg::*;
 #(
-    parameter int unsigned HEIGHT = 256  // rows of the network's input
+    parameter int unsigned HEIGHT = 256  // rows of the network's input, or ANY_SIZE
 ) (
     input  wire              clk_i,
     input  wire              rst_ni,
@@ -26,7 +26,7 @@ module irdc_shell_rows
 
   wire queued = frame_q != submitted_i;
 
-  irdc_shell_sampler #(.SIZE(HEIGHT), .FIELD(Y_STEP), .WIDTH(3)) u_sampler (
+  irdc_shell_sampler #(.LENGTH(HEIGHT), .FIELD(Y_STEP), .WIDTH(3)) u_sampler (
       .clk_i, .rst_ni, .store_i,
       .in_tdata_i(frame_q[2:0]), .in_tvalid_i(queued), .in_tready_o(frame_ready),
       .out_sample_o(sample), .out_tdata_o(slot), .out_tvalid_o(valid), .out_tready_i(step)

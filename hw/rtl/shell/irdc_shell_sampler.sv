@@ -1,4 +1,4 @@
-// Walks one axis of the network's input: SIZE samples for each input word, with no gaps.
+// Walks one axis of the network's input: LENGTH samples for each input word, with no gaps.
 //
 // The slot gives STEP (picture pixels per network pixel, 16 fraction bits), SPAN (the first and
 // last network pixel inside the picture) and LAST (the last picture pixel to use). The i-th sample
@@ -8,9 +8,9 @@
 module irdc_shell_sampler
   import irdc_shell_pkg::*;
 #(
-    parameter int unsigned SIZE  = 256,     // network pixels along the axis
-    parameter logic [3:0]  FIELD = X_STEP,  // the STEP field; SPAN and LAST follow it
-    parameter int unsigned WIDTH = 3        // bits in a word; the top three are its slot
+    parameter int unsigned LENGTH = 256,     // network pixels along the axis, or ANY_SIZE
+    parameter logic [4:0]  FIELD  = X_STEP,  // the STEP field; SPAN and LAST follow it
+    parameter int unsigned WIDTH  = 3        // bits in a word; the top three are its slot
 ) (
     input  wire              clk_i,
     input  wire              rst_ni,
@@ -23,7 +23,7 @@ module irdc_shell_sampler
     output logic             out_tvalid_o,
     input  wire              out_tready_i
 );
-  localparam int unsigned AW = SIZE > 1 ? $clog2(SIZE) : 1;
+  localparam int unsigned AW = LENGTH == ANY_SIZE ? 12 : LENGTH > 1 ? $clog2(LENGTH) : 1;
 
   wire slot_t slot = in_tdata_i[WIDTH-1-:3];
   wire step = !out_tvalid_o || out_tready_i;
@@ -31,9 +31,24 @@ module irdc_shell_sampler
   logic [AW-1:0] at, first_inside, last_inside;
   logic at_end;
 
-  irdc_counter #(.COUNT(SIZE)) u_at (
-      .clk_i, .rst_ni, .step_i(step && in_tvalid_i), .value_o(at), .last_o(at_end)
-  );
+  if (LENGTH == ANY_SIZE) begin : g_any_length
+    logic [AW-1:0] last;
+
+    irdc_shell_field #(.FIELD(SHAPE), .WIDTH(AW), .LSB(FIELD == X_STEP ? 0 : 16)) u_last (
+        .clk_i, .store_i, .slot_i(slot), .value_o(last)
+    );
+    assign at_end = at == last;
+
+    always_ff @(posedge clk_i) begin
+      if (!rst_ni) at <= '0;
+      else if (step && in_tvalid_i) at <= at_end ? '0 : at + 1'b1;
+    end
+  end else begin : g_fixed_length
+    irdc_counter #(.COUNT(LENGTH)) u_at (
+        .clk_i, .rst_ni, .step_i(step && in_tvalid_i), .value_o(at), .last_o(at_end)
+    );
+  end
+
   assign in_tready_o = step && at_end;
 
   logic [28:0] pitch, pitch_q;
@@ -48,13 +63,13 @@ module irdc_shell_sampler
   irdc_shell_field #(.FIELD(FIELD), .WIDTH(29)) u_step (
       .clk_i, .store_i, .slot_i(slot), .value_o(pitch)
   );
-  irdc_shell_field #(.FIELD(FIELD + 4'd1), .WIDTH(AW)) u_first (
+  irdc_shell_field #(.FIELD(FIELD + 5'd1), .WIDTH(AW)) u_first (
       .clk_i, .store_i, .slot_i(slot), .value_o(first_inside)
   );
-  irdc_shell_field #(.FIELD(FIELD + 4'd1), .WIDTH(AW), .LSB(16)) u_final (
+  irdc_shell_field #(.FIELD(FIELD + 5'd1), .WIDTH(AW), .LSB(16)) u_final (
       .clk_i, .store_i, .slot_i(slot), .value_o(last_inside)
   );
-  irdc_shell_field #(.FIELD(FIELD + 4'd2), .WIDTH(12)) u_limit (
+  irdc_shell_field #(.FIELD(FIELD + 5'd2), .WIDTH(12)) u_limit (
       .clk_i, .store_i, .slot_i(slot_q[2]), .value_o(limit)
   );
   irdc_delay #(.WIDTH(WIDTH), .STEPS(4)) u_data (

@@ -7,7 +7,8 @@ module irdc_shell_writer
 #(
     parameter int unsigned         HEADS    = 1,   // output streams
     parameter logic [HEADS*32-1:0] CELLS    = 64,  // of head k, in slice k
-    parameter logic [HEADS*32-1:0] CHANNELS = 24   // likewise
+    parameter logic [HEADS*32-1:0] CHANNELS = 24,  // likewise
+    parameter logic [HEADS*96-1:0] SCORES   = 0    // likewise
 ) (
     input  wire                 clk_i,
     input  wire                 rst_ni,
@@ -60,7 +61,8 @@ module irdc_shell_writer
 
   for (genvar k = 0; k < HEADS; k++) begin : g_head
     irdc_shell_collector #(
-        .CELLS(CELLS[32*k+:32]), .CHANNELS(CHANNELS[32*k+:32]), .LINE(first_line(k))
+        .CELLS(CELLS[32*k+:32]), .CHANNELS(CHANNELS[32*k+:32]), .SCORES(SCORES[96*k+:96]),
+        .LINE(first_line(k))
     ) u_collector (
         .clk_i, .rst_ni, .store_i, .submitted_i,
         .in_tdata_i(head_tdata_i[16*k+:16]), .in_tvalid_i(head_tvalid_i[k]),
