@@ -116,7 +116,8 @@ def build(
                 notes |= synthesis.measure(fresh / "rtl", target.board.family)
             report = _amend_report(fresh, notes | {"target": _describe(target)})
             identity = read_json(fresh / MANIFEST)["id"]
-            vivado.write_project(fresh, target, report["schedule"], identity, aim_mhz)
+            engines = report.get("hardware", {}).get("engines", 0)
+            vivado.write_project(fresh, target, engines, identity, aim_mhz)
             folders.list_files(fresh)
 
             if hardware and not folders.same_design(hardware, fresh):

@@ -34,9 +34,9 @@ def command(bundle: Path, script: str = BUILD) -> str:
     return f"cd {shlex.quote(str(bundle / 'vivado'))} && {shlex.join(['vivado', *_BATCH, script])}"
 
 
-def _masters(target: Target, schedule: str) -> list[str]:
+def _masters(target: Target, engines: int) -> list[str]:
     """Each master's name, width and port. The pictures' master moves least, so it chooses last."""
-    widths, ports = shell.masters(target.board, schedule), _MEMORY_PORTS[target.board.family]
+    widths, ports = shell.masters(target.board, engines), _MEMORY_PORTS[target.board.family]
     if len(widths) > len(ports):
         raise IrdcError(f"{target.board.name} has {len(ports)} ports to memory, not {len(widths)}")
     names = sorted(widths, key=lambda name: name == "m_axi")
@@ -44,7 +44,7 @@ def _masters(target: Target, schedule: str) -> list[str]:
 
 
 def write_project(
-    bundle: Path, target: Target, schedule: str, identity: int, aim_mhz: float
+    bundle: Path, target: Target, engines: int, identity: int, aim_mhz: float
 ) -> None:
     """Write bundle/vivado, once bundle/rtl is complete. It names no path outside the bundle."""
     folder, board = bundle / "vivado", target.board
@@ -60,7 +60,7 @@ def write_project(
     }
     lists = {
         "clocks": ["{{{:g} {} {}}}".format(*clock) for clock in choices],
-        "masters": _masters(target, schedule),
+        "masters": _masters(target, engines),
         "memories": sorted(tcl_word(path.name) for path in (bundle / "rtl").glob("*.mem")),
     }
     lines = [f"set {name} {tcl_word(value)}" for name, value in words.items()]
@@ -68,7 +68,7 @@ def write_project(
         lines += [f"set {name} {{", *(f"  {item}" for item in items), "}"]
     (folder / "settings.tcl").write_text("\n".join(lines) + "\n")
 
-    grouped = groupby(shell.ports(board, schedule), lambda port: port.name.rpartition("_")[0])
+    grouped = groupby(shell.ports(board, engines), lambda port: port.name.rpartition("_")[0])
     buses = {bus: list(ports) for bus, ports in grouped}
     wrapper = TEMPLATES.get_template("irdc_wrapper.v.jinja").render(buses=buses)
     (folder / "irdc_wrapper.v").write_text(wrapper)

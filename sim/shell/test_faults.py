@@ -65,7 +65,7 @@ def test_slow_memory_only_slows_it(start, check, pictures):
 
 
 @pytest.mark.parametrize("response", [2, 3], ids=["SLVERR", "DECERR"])
-@pytest.mark.parametrize(("port", "task"), [("read_resp", "read a"), ("write_resp", "write its")])
+@pytest.mark.parametrize(("port", "task"), [("read_resp", "read from"), ("write_resp", "write to")])
 def test_error_responses(start, check, pictures, port, task, response):
     accelerator = start()
     board = accelerator.device

@@ -70,7 +70,7 @@ def stand_in(tclsh, tmp_path, monkeypatch):
 def bundle(stand_in, tmp_path):
     """Make as much of a bundle as Vivado reads."""
 
-    def make(board="pynq-z2", schedule="dataflow", aim_mhz=200):
+    def make(board="pynq-z2", engines=0, aim_mhz=200):
         rtl = tmp_path / "bundle" / "rtl"
         rtl.mkdir(parents=True)
         (rtl / "sources.f").write_text("irdc_pkg.sv\r\n\r\nirdc_top.sv\r\n")
@@ -79,7 +79,7 @@ def bundle(stand_in, tmp_path):
         (rtl / "conv_1.mem").write_text("0\n")
         manifest = {"id": 4_000_000_000, "clock_mhz": 100.0, "spec": ['"clock_mhz": 1']}
         (rtl.parent / "bundle.json").write_text(json.dumps(manifest, indent=1))
-        vivado.write_project(rtl.parent, target_for(board), schedule, manifest["id"], aim_mhz)
+        vivado.write_project(rtl.parent, target_for(board), engines, manifest["id"], aim_mhz)
         return rtl.parent
 
     return make
@@ -100,10 +100,10 @@ def recorded_clock(bundle):
     return manifest["clock_mhz"]
 
 
-@pytest.mark.parametrize(("preset", "schedule"), [(False, "looped"), (True, "dataflow")])
+@pytest.mark.parametrize(("preset", "engines"), [(False, 1), (True, 0)])
 @pytest.mark.parametrize("name", board_names())
-def test_every_board_builds_with_or_without_its_files(bundle, monkeypatch, name, preset, schedule):
-    board, folder = load_board(name), bundle(name, schedule)
+def test_every_board_builds_with_or_without_its_files(bundle, monkeypatch, name, preset, engines):
+    board, folder = load_board(name), bundle(name, engines)
     monkeypatch.setenv("BOARD_PARTS", f"other.com:board:part0:1.0 {board.board_part}:1.3" * preset)
     assert vivado.available()
     vivado.run(folder)
@@ -114,7 +114,7 @@ def test_every_board_builds_with_or_without_its_files(bundle, monkeypatch, name,
     registers, *memories = calls(folder, "assign_bd_address")
     assert {"xc7": "0x40000000", "xcup": "0xA0000000"}[board.family] in registers
 
-    masters = shell.masters(board, schedule)
+    masters = shell.masters(board, engines)
     assert {space for _, space, _ in memories} == {f"irdc/{master}" for master in masters}
     assert len({segment for *_, segment in memories}) == len(masters)
     sinks = [sink for _, sink in calls(folder, "connect_bd_net")]
@@ -126,10 +126,10 @@ def test_every_board_builds_with_or_without_its_files(bundle, monkeypatch, name,
 
 
 def test_each_port_of_an_ultrascale_chip_is_switched_on_under_its_own_number(bundle):
-    folder = bundle("kv260", "looped")
+    folder = bundle("kv260", 4)
     vivado.run(folder)
     settings = str(calls(folder, "set_property"))
-    widths = shell.masters(load_board("kv260"), "looped")
+    widths = shell.masters(load_board("kv260"), 4)
     numbers = {"HPC0": 0, "HP0": 2, "HP1": 3, "HP2": 4, "HP3": 5}
     for _, space, segment in calls(folder, "assign_bd_address")[1:]:
         number = numbers[segment.split("/")[2].removesuffix("_DDR_LOW")]
@@ -326,9 +326,9 @@ def test_pins_and_settings_exist_in_a_real_zynq_design(bundle, shared_data):
     assert [(cell, name) for cell, name in used if name not in known[kinds[cell]]] == []
 
 
-@pytest.mark.parametrize("schedule", ["dataflow", "looped"])
-def test_the_wrapper_passes_every_port_through_under_its_interface(bundle, schedule):
-    text = (bundle("kv260", schedule) / "vivado" / "irdc_wrapper.v").read_text()
+@pytest.mark.parametrize("engines", [0, 2])
+def test_the_wrapper_passes_every_port_through_under_its_interface(bundle, engines):
+    text = (bundle("kv260", engines) / "vivado" / "irdc_wrapper.v").read_text()
     declared = re.findall(
         r'INFO = "\S+ (\w+) (\w+)" \*\)\n(?:.*PARAMETER.*\n)? +(\w+) wire (?:\[(\d+):0\] )?(\w+)',
         text,
@@ -337,7 +337,7 @@ def test_the_wrapper_passes_every_port_through_under_its_interface(bundle, sched
         ("clk_i", "CLK", "input", "", "clk_i"),
         ("rst_ni", "RST", "input", "", "rst_ni"),
     ]
-    ports = shell.ports(load_board("kv260"), schedule)
+    ports = shell.ports(load_board("kv260"), engines)
     assert [(name, way, int(top or 0) + 1) for *_, way, top, name in declared[2:]] == list(ports)
     clocked = re.search(r"ASSOCIATED_BUSIF ([\w:]+)", text)[1].split(":")
     for bus, signal, *_, name in declared[2:]:
