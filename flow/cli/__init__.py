@@ -14,6 +14,8 @@ from collections.abc import Sequence
 
 from irdc.hw.driver.errors import IrdcError
 
+TRAINING_PACKAGES = "brevitas", "timm", "torch", "torchvision"  # A light installation has none.
+
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
@@ -40,6 +42,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return args.run(args) or 0
     except (IrdcError, OSError) as error:
         print(f"irdc: {error}", file=sys.stderr)
+        return 1
+    except ModuleNotFoundError as error:
+        if error.name not in TRAINING_PACKAGES:
+            raise
+        print(f"irdc: this needs {error.name}, which `make setup` installs", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("irdc: interrupted", file=sys.stderr)
