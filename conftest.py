@@ -33,24 +33,10 @@ def saved(tmp_path):
 @pytest.fixture(scope="session")
 def untrained():
     """Makes a recipe's network, with random weights and batch norms that have seen pictures."""
-    import torch
+    from irdc.model.networks.untrained import random_model
+    from irdc.model.recipe import load_recipe
 
-    from irdc.model.checkpoint import untrained_detector
-    from irdc.model.networks.blocks import Head
-
-    @torch.no_grad()
     def make(recipe, overrides=(), classes=("a", "b")):
-        torch.manual_seed(0)
-        network = untrained_detector(recipe, classes, overrides).train()
-        for module in network.modules():
-            if isinstance(module, torch.nn.BatchNorm2d):
-                module.momentum = 1.0
-                module.bias += 0.3 * torch.randn_like(module.bias)
-            elif isinstance(module, Head):
-                module.weight *= 10
-        features, *_ = network(torch.randint(256, (8, 3, *network.recipe.image_size)))
-        if network.spec.proposals:
-            network.regions(torch.nn.functional.adaptive_max_pool2d(features, 7))
-        return network.eval().requires_grad_(False)
+        return random_model(load_recipe(recipe, overrides), classes)
 
     return make

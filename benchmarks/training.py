@@ -13,11 +13,10 @@ import torch
 from brevitas import quant
 from brevitas.nn import QuantConv2d, QuantIdentity
 from torch import Tensor, nn
-from torch.nn import functional
 
-from irdc.model.networks.blocks import DynamicScale
-from irdc.model.networks.model import QuantisedModel
-from irdc.model.quantisers import STEP
+from irdc.model.networks import layers
+from irdc.model.networks.model import DetectionModel
+from irdc.model.quantisers.activations import STEP, FixedPoint
 from irdc.model.recipe import load_recipe
 from irdc.model.train.machine import Machine
 from irdc.model.train.objective import Objective
@@ -36,44 +35,35 @@ def fixed_point(bits: int, signed: bool) -> QuantIdentity:
     return QuantIdentity(quant.Int8ActPerTensorFloat, bit_width=bits, signed=signed, **settings)
 
 
-class PlainBlock(nn.Module):
-    def __init__(self, inputs: int, outputs: int, stride: int, gated: bool) -> None:
-        super().__init__()
-        binary = quant.SignedBinaryWeightPerTensorConst
-        self.residual = nn.Sequential(
-            nn.BatchNorm2d(inputs),
-            QuantIdentity(quant.SignedBinaryActPerTensorConst),
-            nn.ConstantPad2d(1, -1),
-            QuantConv2d(inputs, outputs, 3, stride, bias=False, weight_quant=binary),
-            nn.BatchNorm2d(outputs),
-            fixed_point(8, signed=True),
-            DynamicScale(outputs) if gated else nn.Identity(),
-        )
-        self.stream = fixed_point(6, signed=False)
-        self.stride, self.repeats = stride, outputs // inputs
-
-    def forward(self, x: Tensor) -> Tensor:
-        shortcut = functional.max_pool2d(x, 2) if self.stride == 2 else x
-        shortcut = shortcut.repeat(1, self.repeats, 1, 1) if self.repeats > 1 else shortcut
-        return self.stream(shortcut + self.residual(x))
+def stock(layer: nn.Module) -> nn.Module:
+    """The same layer, made of Brevitas's own quantisers."""
+    if isinstance(layer, FixedPoint):
+        return fixed_point(*layer.kind)
+    if isinstance(layer, layers.Activation) and layer.norm:
+        sign = QuantIdentity(quant.SignedBinaryActPerTensorConst)
+        return nn.Sequential(nn.BatchNorm2d(layer.norm.num_features), sign)
+    if not isinstance(layer, layers.Conv):
+        return layer
+    shape = layer.in_channels, layer.out_channels, layer.kernel_size, layer.stride
+    if layer.norm is None:
+        return QuantConv2d(*shape, weight_quant=SIX_BITS)
+    weights = quant.SignedBinaryWeightPerTensorConst if layer.fill == -1 else SIX_BITS
+    return nn.Sequential(
+        nn.ConstantPad2d(layer.window.padding, layer.fill),
+        QuantConv2d(*shape, bias=False, weight_quant=weights),
+        nn.BatchNorm2d(layer.out_channels),
+        stock(layer.rounding),
+    )
 
 
 def plain_step(pixels: Tensor, truth: Truth) -> Callable[[], None]:
-    network = QuantisedModel(load_recipe("irdc-voc"), CLASSES)  # Only its wiring is kept.
-    width = network.recipe.network.stem
-    stem = QuantConv2d(3, width, 4, 4, bias=False, weight_quant=SIX_BITS)
-    network.add_module("stem", nn.Sequential(stem, nn.BatchNorm2d(width), fixed_point(6, False)))
-    network.blocks = nn.ModuleList(
-        PlainBlock(b.conv.in_channels, b.conv.out_channels, b.conv.stride[0], b.gate is not None)
-        for b in network.blocks
-    )
-    network.heads = nn.ModuleList(
-        QuantConv2d(h.in_channels, h.out_channels, 1, weight_quant=SIX_BITS) for h in network.heads
-    )
+    network = DetectionModel(load_recipe("irdc-voc"), CLASSES)
+    for name in network.inputs:
+        network.set_submodule(name, stock(network.get_submodule(name)))
     optimiser = torch.optim.AdamW(network.to(pixels.device).parameters())
 
     def step() -> None:
-        heads = network(pixels.contiguous() / 255)
+        heads = network(pixels.contiguous())
         classes, boxes = label_losses(predictions(heads, network.recipe.network.heads), truth)
         optimiser.zero_grad()
         (classes + 2 * boxes).backward()
@@ -83,7 +73,7 @@ def plain_step(pixels: Tensor, truth: Truth) -> Callable[[], None]:
 
 
 def irdc_step(
-    pixels: Tensor, truth: Truth, network: QuantisedModel, machine: Machine
+    pixels: Tensor, truth: Truth, network: DetectionModel, machine: Machine
 ) -> Callable[[], None]:
     objective = Objective(network, None, machine)
     learner = objective.learner
@@ -113,7 +103,7 @@ def main() -> None:
     truth = Truth(*(field.to(machine.device) for field in fields))
     steps = {
         "plain Brevitas": plain_step(pixels, truth),
-        "irdc": irdc_step(pixels, truth, QuantisedModel(recipe, CLASSES), machine),
+        "irdc": irdc_step(pixels, truth, DetectionModel(recipe, CLASSES), machine),
     }
     seconds: dict[str, list[float]] = {name: [] for name in steps}
     for _ in range(1 + args.rounds):

@@ -8,6 +8,7 @@ RECIPES = Path(__file__).parent / "recipes"
 ZOO = Path(__file__).parent / "zoo"
 BEST = "best.safetensors"
 LAST = "last.safetensors"
+CLASSES = 20  # Of an untrained recipe, unless the user says.
 
 
 class FloatNetworkError(IrdcError):

@@ -6,9 +6,10 @@ import torch
 from torch import nn
 
 from irdc.hw.driver.regions import POOLED
-from irdc.model.networks.blocks import Block
+from irdc.model.networks.blueprint import Node
+from irdc.model.networks.layers import Conv
 from irdc.model.networks.model import DetectionModel
-from irdc.model.recipe.schema import Method
+from irdc.model.quantisers.weights import Ternary
 
 REAL_BITS = 32
 WORD_BITS = 64  # A processor does this many XNORs in one operation.
@@ -22,14 +23,14 @@ class Summary(NamedTuple):
     mflops: float  # The others, and the blocks' at a discount, in millions
 
 
-def _costs(method: Method) -> tuple[int, float]:
+def _costs(network: DetectionModel, conv: Conv, node: Node) -> tuple[int, float]:
     """The bits of a block's weight, and the share of an operation that its multiply counts as."""
-    if method.weights == "float":
+    if conv.quantiser is None:
         return REAL_BITS, 1
-    bits = 2 if method.weights == "ternary" else method.weight_bits
-    if method.activation_bits == REAL_BITS:
+    bits = 2 if isinstance(conv.quantiser, Ternary) else getattr(conv.quantiser, "bit_width", 1)
+    if network.recipe.is_float:
         return bits, 1 / 4
-    both = bits + method.activation_bits
+    both = bits + node.inputs[0].coding.kind.bits
     return bits, (1 if both == 2 else both) / WORD_BITS
 
 
@@ -51,10 +52,13 @@ def summarise(network: DetectionModel) -> Summary:
     for hook in hooks:
         hook.remove()
 
-    blocks = [module.conv for module in network.modules() if isinstance(module, Block)]
     parameters = sum(parameter.numel() for parameter in network.parameters())
-    weights, block_macs = sum(c.weight.numel() for c in blocks), sum(macs[c] for c in blocks)
-    bits, share = _costs(network.recipe.method)
-    total = sum(macs.values())
-    size = (REAL_BITS * (parameters - weights) + bits * weights) / 8 / 2**20
-    return Summary(parameters, size, total, block_macs, (total - (1 - share) * block_macs) / 1e6)
+    total, blocks = sum(macs.values()), network.block_convs()
+    size, operations = REAL_BITS * parameters, float(total)
+    for node in network.blueprint.nodes:
+        if (conv := blocks.get(node.name)) is not None:
+            bits, share = _costs(network, conv, node)
+            size -= (REAL_BITS - bits) * conv.weight.numel()
+            operations -= (1 - share) * macs[conv]
+    block_macs = sum(macs[conv] for conv in blocks.values())
+    return Summary(parameters, size / 8 / 2**20, total, block_macs, operations / 1e6)

@@ -60,7 +60,7 @@ def _for_host(model: onnx.ModelProto) -> Program:
 def export(network: IntegerModel) -> onnx.ModelProto:
     """The graph takes pixels from 0 to 255 as float32 NCHW, and its metadata names the classes."""
     spec, roi_head = network.spec, None
-    model = export_module(network, spec.height, spec.width, len(network.heads))
+    model = export_module(network, spec.height, spec.width, len(spec.heads))
     if network.roi_head:
         channels = spec.heads[0].channels
         roi_head = _for_host(export_module(network.roi_head, POOLED, POOLED, 1, channels))

@@ -115,12 +115,12 @@ class Requantiser(nn.Module):
 
 
 class Narrow(nn.Module):
-    """x / 2**shift, rounded half up and saturated to a signed byte, for |x| < 2**23."""
+    """x / 2**shift, rounded half up and saturated to signed `bits`, for |x| < 2**23."""
 
-    def __init__(self, shift: int) -> None:
+    def __init__(self, shift: int, bits: int = 8) -> None:
         super().__init__()
         self.shift = shift
-        self.quantise = quantiser(8, signed=True)
+        self.quantise = quantiser(bits, signed=True)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.quantise(x * 2.0**-self.shift + 2.0 ** -(self.shift + 1))

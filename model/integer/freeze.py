@@ -1,117 +1,111 @@
-"""From the trained network to its integer twin. Values here are counts of the stream's step."""
+"""From the trained network to its integer twin: the same graph, with each layer's twin."""
+
+from functools import singledispatch
 
 import torch
-from brevitas.nn import QuantConv2d
 from torch import Tensor, nn
 
-from irdc.hw.driver.spec import UNIT
 from irdc.model.catalog import FloatNetworkError
-from irdc.model.integer import layers
+from irdc.model.integer import gate, layers
 from irdc.model.integer.arithmetic import Requantiser, quantiser
-from irdc.model.integer.gate import DynamicScale
-from irdc.model.integer.network import Chain, IntegerModel
-from irdc.model.integer.types import OUTPUT, PIXEL, Integer
-from irdc.model.networks import blocks
-from irdc.model.networks.blocks import PIXEL_CENTRE, PIXEL_SCALE, BatchNorm
-from irdc.model.networks.model import DetectionModel, QuantisedModel
-from irdc.model.networks.plan import Output
-from irdc.model.quantisers import STEP
+from irdc.model.integer.network import IntegerModel, Subnetwork
+from irdc.model.networks import layers as trained
+from irdc.model.networks.blueprint import REGIONS, Node
+from irdc.model.networks.model import DetectionModel
+from irdc.model.quantisers.activations import SIGN, Coding, FixedPoint
 
 
-def _affine(norm: BatchNorm) -> tuple[Tensor, Tensor]:
+def _affine(norm: trained.BatchNorm) -> tuple[Tensor, Tensor]:
     """The gain and bias that a batch norm applies in eval mode."""
     gain = norm.weight.double() * torch.rsqrt(norm.running_var.double() + norm.eps)
     return gain, norm.bias - gain * norm.running_mean
 
 
-def _integers(conv: QuantConv2d) -> tuple[Tensor, Tensor, int]:
-    """A convolution's integer weights, each filter's step, and the bits that they take."""
-    weight, step, _, bits = conv.weight_quant.tensor_quant(conv.weight)
-    return (weight / step).round(), torch.as_tensor(step).flatten().double(), int(bits)
+def step_and_zero(coding: Coding) -> tuple[float, int]:
+    """A frozen map's real values are step · (n − zero). Any map of one bit is frozen as ±1."""
+    step = coding.step.value.item()
+    if coding.kind.bits == 1 and coding.kind != SIGN:
+        return step / 2, -1
+    return step, coding.zero
 
 
-def _stem(stem: blocks.Stem, stream: Integer) -> layers.MultiBitConv:
-    weight, step, bits = _integers(stem.conv)
-    gain, bias = _affine(stem.norm)
-    scale = step / PIXEL_SCALE
-    offset = PIXEL_CENTRE * weight.sum((1, 2, 3))
-    return layers.MultiBitConv(
+@singledispatch
+def _twin(layer: nn.Module, node: Node, pixels: int) -> nn.Module:
+    """`pixels` is the size of the layer's input. Pools and routing are the same on integers."""
+    return node.make()
+
+
+@_twin.register
+def _(layer: trained.Pixels | FixedPoint, node: Node, pixels: int) -> nn.Module:
+    return quantiser(*node.coding.kind)
+
+
+@_twin.register
+def _(layer: trained.Mean, node: Node, pixels: int) -> nn.Module:
+    return layers.Mean(pixels, node.coding.kind)
+
+
+@_twin.register
+def _(layer: trained.DynamicScale, node: Node, pixels: int) -> nn.Module:
+    step, _ = step_and_zero(node.coding)
+    return gate.DynamicScale(layer.channel.weight, layer.pixel.weight, pixels, step)
+
+
+@_twin.register
+def _(layer: trained.Activation, node: Node, pixels: int) -> nn.Module:
+    takes, gives = node.inputs[0].coding, node.coding
+    before, after = takes.step.value.item(), gives.step.value.item()
+    ones = torch.ones(node.channels, dtype=torch.float64)
+    slope, offset = (ones, 0 * ones) if layer.norm is None else _affine(layer.norm)
+    if gives.kind.bits == 1:
+        level = 0 if gives.kind == SIGN else after / 2 * (1 + 1e-9)  # A half rounds to 0.
+        return layers.Sign((level - offset) / slope / before, takes.kind)
+    centre = None if layer.norm is None else layer.norm.running_mean / before
+    reach = ones * 2**takes.kind.bits
+    return Requantiser(slope * before / after, offset / after, reach, *gives.kind, centre)
+
+
+@_twin.register
+def _(layer: trained.Conv, node: Node, pixels: int) -> nn.Module:
+    assert layer.quantiser is not None
+    value, step, _, bits = layer.quantiser(layer.weight)
+    weight = (value / step).round()
+    takes = node.inputs[0].coding
+    (before, zero), (after, _) = step_and_zero(takes), step_and_zero(node.coding)
+    # The real sum is scale · (weight ∗ n − offset).
+    scale, offset = torch.as_tensor(step).flatten().double() * before, zero * weight.sum((1, 2, 3))
+    gain, bias = (1.0, layer.bias) if layer.norm is None else _affine(layer.norm)
+    return layers.Conv(
         weight,
-        gain * scale / STEP,
-        (bias - gain * scale * offset) / STEP,
-        weight_bits=bits,
-        takes=PIXEL,
-        gives=stream,
-        stride=stem.conv.stride[0],
-        padding=stem.padding,
-        centre=stem.norm.running_mean / scale + offset,
+        gain * scale / after,
+        (bias - gain * scale * offset) / after,
+        layer.window,
+        weight_bits=int(bits),
+        takes=takes.kind,
+        gives=node.coding.kind,
+        groups=layer.groups,
+        centre=None if layer.norm is None else layer.norm.running_mean / scale + offset,
+        narrows=node.name.endswith(".conv") and not node.name.startswith("stem."),
     )
-
-
-def _block(block: nn.Module, stream: Integer, activation_bits: int) -> nn.Module:
-    if not isinstance(block, blocks.Block):
-        return block  # A pool is the same on integers.
-    slope, offset = _affine(block.threshold)
-    top = 2**activation_bits - 1  # The integer that an activation of 1 becomes.
-    activation: layers.Sign | Requantiser
-    if block.signs:
-        activation = layers.Sign(-offset / slope / STEP, stream)
-    else:
-        reach, centre = torch.full_like(slope, 2**stream.bits), block.threshold.running_mean / STEP
-        activation = Requantiser(
-            slope * STEP * top, offset * top, reach, activation_bits, False, centre
-        )
-    weight, step, bits = _integers(block.conv)
-    gain, bias = _affine(block.norm)
-    dsf = None
-    if gate := block.gate:
-        dsf = DynamicScale(gate.channel.weight, gate.pixel.weight, block.plan.pixels, STEP)
-    return layers.Block(
-        block.plan,
-        activation,
-        weight,
-        gain * step / top / STEP,
-        bias / STEP,
-        kind=stream,
-        weight_bits=bits,
-        dsf=dsf,
-        centre=block.norm.running_mean / step * top,
-    )
-
-
-def _head(head: nn.Module, plan: Output, stream: Integer) -> nn.Module:
-    if not isinstance(head, blocks.Head):
-        return quantiser(*stream)  # The feature map itself
-    weight, step, bits = _integers(head)
-    conv = layers.MultiBitConv(
-        weight,
-        step * STEP * UNIT,
-        head.bias * UNIT,
-        weight_bits=bits,
-        takes=stream,
-        gives=OUTPUT,
-        padding=plan.kernel // 2,
-    )
-    rows, columns = plan.tap.size
-    return nn.Sequential(layers.Mean(rows * columns, stream), conv) if plan.averaged else conv
 
 
 @torch.no_grad()
-def freeze(trained: DetectionModel) -> IntegerModel:
-    """The integer network for a trained one on the CPU, at its recipe's image size."""
-    recipe = trained.recipe
-    if recipe.method.is_float or not isinstance(trained, QuantisedModel):
+def freeze(network: DetectionModel) -> IntegerModel:
+    """The integer network for a trained one on the CPU, at the picture size of its spec."""
+    if network.recipe.is_float:
         raise FloatNetworkError(
             "a network with float weights or activations has no integer form, and so no hardware"
         )
-    plan, stream = trained.plan, Integer(recipe.network.stream_bits, recipe.network.signed)
-    frozen = [_block(block, stream, recipe.method.activation_bits) for block in trained.blocks]
-    heads = {
-        plan.trunk.index(output.tap.depth - 1) + 1: _head(head, output, stream)
-        for head, output in zip(trained.heads, plan.outputs, strict=True)
-    }
-    roi_head = None
-    if trained.last and plan.last:
-        roi_head = Chain([frozen[n] for n in plan.regional], _head(trained.last, plan.last, stream))
-    stem = _stem(trained.stem, stream)
-    return IntegerModel(stem, [frozen[n] for n in plan.trunk], heads, plan.spec, roi_head)
+    blueprint, spec = network.blueprint, network.spec
+    sizes = blueprint.sizes((spec.height, spec.width))
+    roi_head = Subnetwork(REGIONS)
+    outputs = [node.name for node in blueprint.outputs]
+    frozen = IntegerModel(spec, outputs, roi_head if blueprint.roi_output else None)
+    frozen.trained_on = network.trained_on
+    for node in blueprint.nodes:
+        if inputs := [each.name for each in node.inputs]:
+            rows, columns = sizes[inputs[0]]
+            twin = _twin(network.get_submodule(node.name), node, rows * columns)
+            regional = inputs[0] == REGIONS or inputs[0] in roi_head.inputs
+            (roi_head if regional else frozen).add_node(node.name, twin, inputs)
+    return frozen.eval().requires_grad_(False)

@@ -25,8 +25,7 @@ class DynamicScale(nn.Module):
         self, channel_kernel: Tensor, spatial_kernel: Tensor, pixels: int, step: float
     ) -> None:
         super().__init__()
-        if 128 * pixels > EXACT // 2:
-            raise IrdcError(f"a gated block takes at most {EXACT // 256} pixels, not {pixels}")
+        self.long_sum = 128 * pixels > EXACT // 2  # float32 cannot hold a channel's sum.
         # The mean divides by a power of two, and the channel kernel takes up the difference.
         mean_shift = max(round(math.log2(pixels * self.MEAN_STEP / step)), 1)
         mean_step = step * 2**mean_shift / pixels
@@ -59,7 +58,11 @@ class DynamicScale(nn.Module):
 
     def forward(self, u: Tensor) -> Tensor:
         channels = self.spatial[0].in_channels
-        mean = self.mean(u.sum((2, 3), keepdim=True))
+        if self.long_sum:
+            total = u.double().sum((2, 3), keepdim=True)
+            mean = self.mean.quantise((total * 2.0**-self.mean.shift + 0.5).floor().float())
+        else:
+            mean = self.mean(u.sum((2, 3), keepdim=True))
         channel = self.channel(mean.reshape(-1, 1, channels, 1)).reshape(-1, channels, 1, 1)
         argument = self.argument(channel * self.spatial(u))
         return self.output(u * self.sigmoid[argument.long()])

@@ -1,4 +1,6 @@
-"""Stems, blocks and heads."""
+"""The integer twins of the layers that are trained."""
+
+import math
 
 import torch
 from brevitas.nn import QuantIdentity
@@ -7,23 +9,26 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from irdc.model.integer.arithmetic import (
+    EXACT,
+    Narrow,
     Requantiser,
     convolution,
     per_channel,
-    quantiser,
     reach_of,
 )
-from irdc.model.integer.gate import DynamicScale
-from irdc.model.integer.types import RESIDUAL, Integer
-from irdc.model.networks.plan import Conv
-from irdc.model.networks.wiring import join
+from irdc.model.integer.types import Integer
+from irdc.model.networks.blueprint import Window
+
+LONG_SUM = 2**19  # Beside a sum that can pass this, float32 leaves a gain under four bits.
+NARROWED_BITS = 16
 
 
-class MultiBitConv(nn.Module):
-    """A stem or a head: saturate(round(gain·(weight ∗ x) + bias)), padded with 0.
+class Conv(nn.Module):
+    """saturate(round(gain·(weight ∗ x) + bias)), for x of the type `takes`.
 
-    `weight` holds integers of magnitude below 2**(weight_bits - 1). `centre` is the typical value
-    of weight ∗ x, such as batch norm's running mean.
+    A 1-bit x is ±1 and is padded with −1; any other is padded with 0. `weight` holds ±1, or
+    integers of magnitude below 2**(weight_bits - 1). `centre` is the typical value of weight ∗ x,
+    such as batch norm's running mean. With `narrows`, long sums are rounded to 16 bits first.
     """
 
     def __init__(
@@ -31,20 +36,43 @@ class MultiBitConv(nn.Module):
         weight: Tensor,
         gain: Tensor,
         bias: Tensor,
+        window: Window,
         *,
         weight_bits: int,
         takes: Integer,
         gives: Integer,
-        stride: int = 1,
-        padding: int = 0,
+        groups: int = 1,
         centre: Tensor | None = None,
+        narrows: bool = False,
     ) -> None:
         super().__init__()
-        self.conv = convolution(weight, weight_bits, stride=stride, padding=padding)
-        self.requantise = Requantiser(gain, bias, reach_of(weight, takes), *gives, centre)
+        signs = takes.bits == 1
+        # FINN turns a sum of signs into 2·popcount − fan-in, with terms up to thrice as large.
+        reach = 3 * weight.double().abs().sum((1, 2, 3)) if signs else reach_of(weight, takes)
+        self.narrow: nn.Module = nn.Identity()
+        if narrows and reach.max() > LONG_SUM:
+            # Only wide weights on wide activations pass float32's range, and they can spare bits.
+            coarser = (reach / (0.95 * EXACT / 2)).clamp_min(1)
+            weight = (weight / coarser.view(-1, 1, 1, 1)).round()
+            shift = math.ceil(math.log2((reach / coarser).max())) + 1 - NARROWED_BITS
+            self.narrow, factor = Narrow(shift, NARROWED_BITS), coarser * 2**shift
+            gain, reach = gain * factor, torch.full_like(reach, 2 ** (NARROWED_BITS - 1))
+            centre = None if centre is None else centre / factor
+        self.sign_padding = window.padding * signs
+        self.conv = convolution(
+            weight,
+            weight_bits,
+            groups=groups,
+            stride=window.stride,
+            dilation=window.dilation,
+            padding=window.padding - self.sign_padding,
+        )
+        self.requantise = Requantiser(gain, bias, reach, *gives, centre)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.requantise(self.conv(x))
+        if self.sign_padding:
+            x = functional.pad(x, [self.sign_padding] * 4, value=-1.0)
+        return self.requantise(self.narrow(self.conv(x)))
 
 
 class Mean(nn.Module):
@@ -72,58 +100,3 @@ class Sign(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.sign(x - self.threshold)
-
-
-class Block(nn.Module):
-    """y = clip(shortcut + dsf(round(gain·(weight ∗ activation(x)) + bias))), on a stream of `kind`.
-
-    The activation is a `Sign`, whose output is padded with −1, or an unsigned `Requantiser`.
-    """
-
-    sources: Tensor
-
-    def __init__(
-        self,
-        plan: Conv,
-        activation: Sign | Requantiser,
-        weight: Tensor,
-        gain: Tensor,
-        bias: Tensor,
-        *,
-        kind: Integer,
-        weight_bits: int = 1,
-        dsf: DynamicScale | None = None,
-        centre: Tensor | None = None,
-    ) -> None:
-        super().__init__()
-        self.plan, self.span, self.activation = plan, plan.span, activation
-        self.signs = isinstance(activation, Sign)
-        self.conv = convolution(
-            weight,
-            weight_bits,
-            groups=plan.groups,
-            stride=plan.stride,
-            dilation=plan.dilation,
-            padding=0 if self.signs else plan.padding,
-        )
-        if isinstance(activation, Sign):
-            # FINN turns the sum into 2·popcount − fan-in, whose terms are up to thrice as large.
-            reach = 3 * weight.double().abs().sum((1, 2, 3))
-        else:
-            reach = reach_of(weight, activation.gives)
-        self.requantise = Requantiser(gain, bias, reach, *RESIDUAL, centre)
-        self.dsf = dsf or nn.Identity()
-        self.clip = quantiser(*kind)
-        self.register_buffer("sources", torch.arange(plan.outputs) % plan.shortcut_channels)
-
-    def forward(self, x: Tensor, source: Tensor | None = None) -> Tensor:
-        plan, shortcut = self.plan, x if source is None else source
-        active = self.activation(x)
-        if self.signs and plan.padding:
-            active = functional.pad(active, [plan.padding] * 4, value=-1.0)
-        residual = self.dsf(self.requantise(self.conv(active)))
-        return join(plan, shortcut, residual, self.clip, self._repeat)
-
-    def _repeat(self, shortcut: Tensor) -> Tensor:
-        """Exports as one Gather, which the compiler lowers."""
-        return shortcut.index_select(1, self.sources)

@@ -2,49 +2,37 @@
 
 from collections.abc import Sequence
 
-from torch import Tensor, nn
+from torch import Tensor
 
 from irdc.hw.driver.spec import Spec
-from irdc.model.integer.arithmetic import quantiser
-from irdc.model.integer.types import PIXEL
-from irdc.model.networks.wiring import through
+from irdc.model.networks.blueprint import IMAGE
+from irdc.model.networks.graph import ModuleGraph
 
 
-class Chain(nn.Module):
-    """Blocks and pools in turn, and then a head."""
+class Subnetwork(ModuleGraph):
+    """A graph with one input, whose last node gives its one output."""
 
-    def __init__(self, blocks: Sequence[nn.Module], head: nn.Module) -> None:
+    def __init__(self, source: str) -> None:
         super().__init__()
-        self.blocks, self.head = nn.ModuleList(blocks), head
+        self.source = source
 
     def forward(self, x: Tensor) -> Tensor:
-        *_, last = through(self.blocks, x)
-        return self.head(last)
+        return self.run({self.source: x}, [next(reversed(self.inputs))])[0]
 
 
-class IntegerModel(nn.Module):
+class IntegerModel(ModuleGraph):
     """Pixels from 0 to 255 in NCHW to one tensor a head, in the units that the driver decodes.
 
-    `heads` maps the number of blocks before a head to the head. `roi_head` is for the host to run.
+    `roi_head` runs apart, on the regions that the driver pools.
     """
 
+    trained_on: str | None = None
+
     def __init__(
-        self,
-        stem: nn.Module,
-        blocks: Sequence[nn.Module],
-        heads: dict[int, nn.Module],
-        spec: Spec,
-        roi_head: Chain | None = None,
+        self, spec: Spec, outputs: Sequence[str], roi_head: Subnetwork | None = None
     ) -> None:
         super().__init__()
-        self.spec, self.taps = spec, sorted(heads)
-        self.pixels = quantiser(*PIXEL)
-        self.stem = stem
-        self.blocks = nn.ModuleList(blocks[: self.taps[-1]])
-        self.heads = nn.ModuleList(heads[tap] for tap in self.taps)
-        self.roi_head = roi_head
-        self.eval().requires_grad_(False)
+        self.spec, self.outputs, self.roi_head = spec, outputs, roi_head
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
-        features = list(through(self.blocks, self.stem(self.pixels(image))))
-        return tuple(head(features[tap]) for tap, head in zip(self.taps, self.heads, strict=True))
+        return tuple(self.run({IMAGE: image}, self.outputs))

@@ -1,29 +1,30 @@
-"""A recipe's [method] table, as the quantisers that each block is given."""
+"""A recipe's [method] table, as the quantisers that each layer is given."""
 
 import runpy
 import traceback
 from collections.abc import Callable
+from functools import cached_property
 
 import torch
 from torch import nn
 
 from irdc.hw.driver.errors import IrdcError
-from irdc.model import quantisers
-from irdc.model.integer.types import RESIDUAL
-from irdc.model.quantisers import FixedPoint, WeightSign
+from irdc.model.quantisers import weights
+from irdc.model.quantisers.activations import SIGN, Coding, FixedPoint, Sign, Step
 from irdc.model.quantisers.estimators import ESTIMATORS
+from irdc.model.quantisers.weights import WeightSign
 from irdc.model.recipe.schema import Recipe
 
 BINARY: dict[str, type[WeightSign]] = {
     "sign": WeightSign,
-    "scaled": quantisers.Scaled,
-    "magnitude-aware": quantisers.MagnitudeAware,
-    "standardised": quantisers.Standardised,
+    "scaled": weights.Scaled,
+    "magnitude-aware": weights.MagnitudeAware,
+    "standardised": weights.Standardised,
 }
 MULTI_BIT: dict[str, Callable[[int], nn.Module]] = {
-    "standardised": quantisers.StandardisedLevels,
-    "dorefa": quantisers.DoReFa,
-    "ternary": lambda _: quantisers.Ternary(),
+    "standardised": weights.StandardisedLevels,
+    "dorefa": weights.DoReFa,
+    "ternary": lambda _: weights.Ternary(),
 }
 
 
@@ -55,41 +56,37 @@ class Quantisers:
     """Each call makes a new module, for one layer. Float weights have None."""
 
     def __init__(self, recipe: Recipe) -> None:
-        self.method, self.shape = recipe.method, recipe.network
-        self.own = _run_file(self.method.file) if self.method.file else {}
+        self.method, self.is_float = recipe.method, recipe.is_float
+        self.float_weights = self.method.weights == "float" or bool(recipe.network.backbone)
 
-    def weights(self) -> nn.Module | None:
-        name, bits = self.method.weights, self.method.weight_bits
-        binary = self.own.get("Weights", BINARY.get(name) if bits == 1 else None)
-        if binary:
+    @cached_property
+    def _own(self) -> dict:
+        return _run_file(self.method.file) if self.method.file else {}
+
+    def block_weights(self, bits: int, filters: int) -> nn.Module | None:
+        name = self.method.weights
+        if self.float_weights and "Weights" not in self._own:
+            return None
+        if binary := self._own.get("Weights", BINARY.get(name) if bits == 1 else None):
             return binary(ESTIMATORS[self.method.weight_estimator])
-        return None if name == "float" else MULTI_BIT[name](bits)
+        return weights.Uniform(bits, filters) if name == "uniform" else MULTI_BIT[name](bits)
 
-    def activation(self) -> nn.Module:
-        """A sign, DoReFa-Net's clip(x, 0, 1) in k bits, or a ReLU."""
-        bits = self.method.activation_bits
-        if bits == 1:
-            estimator = self.own.get("estimator", ESTIMATORS[self.method.estimator])
-            return quantisers.activation(quantisers.Sign(estimator))
-        if bits == 32:
-            return nn.ReLU()
-        return quantisers.activation(FixedPoint(bits, signed=False, step=1 / (2**bits - 1)))
+    def wide_weights(self, kind: type[weights.PerFilter], bits: int) -> nn.Module | None:
+        """Those of the stem or of an output."""
+        return None if self.is_float else kind(bits)
 
-    def residual(self) -> nn.Module:
-        if self.method.is_float:
-            return nn.Identity()
-        return quantisers.activation(FixedPoint(*RESIDUAL))
+    def step(self, value: float, power_of_two: bool) -> Step:
+        calibrated = self.method.steps == "calibrated" and not self.is_float
+        return Step(value, calibrated, power_of_two)
 
-    def stream(self) -> nn.Module:
-        if self.method.is_float:
-            return nn.Identity() if self.shape.signed else nn.ReLU()
-        return quantisers.activation(FixedPoint(self.shape.stream_bits, self.shape.signed))
+    def activation(self, coding: Coding) -> nn.Module:
+        """What a convolution reads its input through: a sign, unsigned levels or a ReLU."""
+        if coding.kind == SIGN:
+            return Sign(self._own.get("estimator", ESTIMATORS[self.method.estimator]))
+        return nn.ReLU() if self.method.activation_bits == 32 else FixedPoint(coding)
 
-    def stem_weights(self) -> nn.Module | None:
-        kind = quantisers.Whitened if self.shape.body == "irdc" else quantisers.PerFilter
-        return None if self.method.is_float else kind(self.shape.stem_bits)
-
-    def head_weights(self) -> nn.Module | None:
-        short = (self.shape.body, self.shape.head) == ("irdc", "anchor-free")
-        kind = quantisers.PerFilter if short else quantisers.PowerOfTwo
-        return None if self.method.is_float else kind(self.shape.head_bits)
+    def feature_map(self, coding: Coding) -> nn.Module:
+        """What rounds and saturates a layer's result."""
+        if self.is_float:
+            return nn.Identity() if coding.kind.signed else nn.ReLU()
+        return FixedPoint(coding)

@@ -17,16 +17,31 @@ MAX_BYTES = 1 << 20
 MAX_PARTS = 100
 
 
+def _is_key(part: str | int) -> bool:
+    """Whether a part of pydantic's location of an error is a key, not a position or a type."""
+    return isinstance(part, str) and part.replace(".", "_").isidentifier()
+
+
 def checked(settings: Settings, origin: str) -> Recipe:
     """The recipe with these settings, or an error that names the first wrong key."""
     try:
         return Recipe.model_validate(settings)
     except ValidationError as error:
         first = error.errors()[0]
-        key = ".".join(part for part in first["loc"][:2] if str(part).isidentifier())
+        key = ".".join(part for part in first["loc"] if _is_key(part))
         unknown = first["type"] == "extra_forbidden"
         problem = "no such key" if unknown else first["msg"].removeprefix("Value error, ")
         raise IrdcError(": ".join(filter(None, (origin, key, problem)))) from None
+
+
+def merged(earlier: Settings, later: Settings) -> Settings:
+    """Later settings replace earlier ones, key by key in tables at any depth."""
+    return earlier | {
+        key: merged(earlier[key], value)
+        if isinstance(value, dict) and isinstance(earlier.get(key), dict)
+        else value
+        for key, value in later.items()
+    }
 
 
 def _override(settings: Settings, override: str) -> None:
@@ -77,9 +92,7 @@ def load_recipe(recipe: str | Path, overrides: Iterable[str] = ()) -> Recipe:
     """Shipped recipes or files, as in `ssd300-vgg16+bidet`, with overrides as in `seed=1`."""
     settings: Settings = {}
     for part in _parts(recipe):
-        for key, value in part.items():
-            both = isinstance(value, dict) and isinstance(settings.get(key), dict)
-            settings[key] = settings[key] | value if both else value
+        settings = merged(settings, part)
     for override in overrides:
         _override(settings, override)
     return checked(settings, f"recipe {recipe}")

@@ -1,13 +1,9 @@
 """A recipe: everything that decides a training run, as validated data."""
 
-import json
-from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -17,100 +13,12 @@ from pydantic import (
     model_validator,
 )
 
-STEM_STRIDE = 4
+from irdc.model.recipe.architecture import Architecture, Method
+from irdc.model.recipe.table import Share, Span, Table, ascending
+
 TWIN = "twin"  # As a teacher: the recipe's own network, in float.
 
-
-def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
-    if pair[0] > pair[1]:
-        raise ValueError("the smaller value comes first")
-    return pair
-
-
-Share = Annotated[float, Field(ge=0, le=1)]
-Span = Annotated[tuple[Share, Share], AfterValidator(_ascending)]
 Side = Annotated[int, Field(ge=16, le=2048)]
-Width = Annotated[int, Field(ge=1, le=2048)]
-Bits = Annotated[int, Field(ge=2, le=8)]
-
-# The keys whose values are names out of a list
-NAMED = (
-    *("algorithm", "body", "downsample", "estimator", "gated"),
-    *("head", "precision", "weight_estimator", "weights"),
-)
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True
-    )
-
-    @field_validator(*NAMED, mode="before", check_fields=False)
-    @classmethod
-    def _in_any_case(cls, name: Any) -> Any:
-        return name.lower() if isinstance(name, str) else name
-
-
-class Network(Table):
-    """A body and a head. In the `irdc` body, stage n has stride 4·2ⁿ."""
-
-    body: Literal["irdc", "vgg16", "mobilenet-v1", "resnet18", "resnet20"] = "irdc"
-    head: Literal["anchor-free", "ssd", "faster-rcnn", "classifier"] = "anchor-free"
-    backbone: str = ""  # A pretrained timm model: the network is then a float teacher.
-    scale: Annotated[float, Field(gt=0, le=2)] = 1  # Of the channels of the papers' layers.
-    stem: Width = 64
-    widths: tuple[Width, ...] = Field(default=(64, 128, 256, 256), min_length=1, max_length=6)
-    depths: tuple[Annotated[int, Field(ge=1, le=32)], ...] = (1, 4, 3, 2)
-    heads: tuple[int, ...] = Field(default=(8, 16, 32), min_length=1)
-    gated: tuple[int, ...] | Literal["all"] = (-1,)  # Blocks with a dynamic scale factor.
-    proposals: Annotated[int, Field(ge=4, le=2000)] = 128
-    stream_bits: Annotated[int, Field(ge=4, le=8)] = 6
-    stem_bits: Bits = 6
-    head_bits: Bits = 6
-
-    @property
-    def signed(self) -> bool:
-        """Of the shortcut stream. The papers' bodies have no ReLU on it."""
-        return self.body != "irdc"
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if len(self.widths) != len(self.depths):
-            raise ValueError("widths and depths need one entry for each stage")
-        if any(wide > wider for wide, wider in pairwise((self.stem, *self.widths))):
-            raise ValueError("widths must not fall from the stem onwards")
-        if self.backbone and (self.body, self.head) != ("irdc", "anchor-free"):
-            raise ValueError("a timm backbone takes the place of the body, and is anchor-free")
-        return self
-
-
-Estimator = Literal["identity", "clipped", "approx-sign", "wide", "progressive"]
-
-
-class Method(Table):
-    """How the blocks between the stem and the heads are quantised and joined."""
-
-    weights: Literal[
-        "standardised", "sign", "scaled", "magnitude-aware", "ternary", "dorefa", "float"
-    ] = "standardised"
-    weight_bits: Annotated[int, Field(ge=1, le=7)] = 1
-    activation_bits: Literal[1, 2, 3, 4, 5, 6, 7, 8, 32] = 1
-    weight_estimator: Estimator = "identity"
-    estimator: Estimator = "wide"  # Of the activations' signs.
-    shortcuts: bool = True  # Round every convolution, or else only where the body has its own.
-    downsample: Literal["pool", "abs-max"] = "pool"
-    file: str = ""  # Python that replaces the weights' quantiser, the estimator, or both.
-
-    @property
-    def is_float(self) -> bool:
-        """Such a network is a reference to compare with, and has no hardware."""
-        return self.weights == "float" or self.activation_bits == 32
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if self.weight_bits > 1 and self.weights not in ("standardised", "dorefa"):
-            raise ValueError("only standardised and dorefa weights take weight_bits")
-        return self
 
 
 class Optimiser(Table):
@@ -126,7 +34,8 @@ class Optimiser(Table):
     decay: NonNegativeFloat = 0.02
     muon: bool = True  # Orthogonalise the blocks' updates; the rest use `algorithm`.
     clip: bool = False  # Keep the blocks' real weights between -1 and 1.
-    backbone: PositiveFloat = 0.1  # A pretrained backbone's rate, as a multiple of `rate`.
+    backbone: PositiveFloat = 0.1  # A pretrained body's rate, as a multiple of `rate`.
+    fixed: tuple[str, ...] = ()  # Stages or blocks that stay as they start.
 
 
 class Hardening(Table):
@@ -153,7 +62,7 @@ class Loss(Table):
 class Augment(Table):
     scale: Annotated[
         tuple[Annotated[float, Field(ge=0.1)], Annotated[float, Field(le=4)]],
-        AfterValidator(_ascending),
+        AfterValidator(ascending),
     ] = (0.7, 1.5)
     stretch: Annotated[float, Field(ge=1, le=4)] = 1.25
     flip: Share = 0.5
@@ -180,7 +89,7 @@ class Recipe(Table):
     validations: PositiveInt = 10
     compile: bool = True
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    network: Network = Network()
+    network: Architecture = Architecture()
     method: Method = Method()
     optimiser: Optimiser = Optimiser()
     hardening: Hardening = Hardening()
@@ -203,7 +112,13 @@ class Recipe(Table):
             raise ValueError("loss.beta and loss.gamma are for detectors")
         if self.fold != (0, 0) and not (folds > 1 and 1 <= fold <= folds):
             raise ValueError("fold: [k, n] needs n of 2 or more, and k from 1 to n")
+        for bits in () if self.is_float else self.network.bits.values():
+            self.method.check_weight_bits(bits.weights or 1)
         return self
+
+    @property
+    def is_float(self) -> bool:
+        return self.method.is_float or bool(self.network.backbone)
 
     def twin(self) -> "Recipe":
         """The same network and schedule with the `float` recipe's method, and this one's wiring."""
@@ -212,10 +127,11 @@ class Recipe(Table):
             activation_bits=32,
             weight_estimator="clipped",
             estimator="clipped",
+            order=self.method.order,
             shortcuts=self.method.shortcuts,
             downsample=self.method.downsample,
         )
-        network = self.network.model_copy(update={"gated": ()})
+        network = self.network.model_copy(update={"gated": (), "bits": {}})
         loss = Loss(box=self.loss.box, retention=0, kl=0, teacher_box=0, features=(0, 0))
         optimiser = self.optimiser.model_copy(update={"clip": False})
         changes = {"method": method, "network": network, "loss": loss, "optimiser": optimiser}
@@ -224,13 +140,8 @@ class Recipe(Table):
     def size_at(self, progress: float) -> tuple[int, int]:
         """The training pictures' height and width at a share of the run."""
         scale = next((scale for until, scale in self.progressive if progress < until), 1)
-        height, width = (max(16, round(side * scale)) for side in self.image_size)
+        # A neck doubles maps, so theirs must halve exactly.
+        unit = 1 if self.network.neck == "none" else self.network.heads[-1]
+        least = -(-16 // unit)
+        height, width = (unit * max(least, round(side * scale / unit)) for side in self.image_size)
         return height, width
-
-    def to_toml(self) -> str:
-        lines = []
-        for key, value in self.model_dump().items():
-            table = value if isinstance(value, dict) else {key: value}
-            lines += ["", f"[{key}]"] if table is value else []
-            lines += [f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in table.items()]
-        return "\n".join(lines).replace("\x7f", r"\u007f") + "\n"  # TOML alone escapes DEL.

@@ -1,19 +1,18 @@
 """A recipe's loss terms, put together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import torch
 from torch import Tensor, nn
 
 from irdc.hw.driver.spec import BOX_CHANNELS, FASTER_RCNN
-from irdc.model.networks.blocks import Block
 from irdc.model.networks.model import DetectionModel
 from irdc.model.train import losses
-from irdc.model.train.distil import Adapters, for_inference
+from irdc.model.train.distil import Adapters, for_inference, imitation, is_lowered
 from irdc.model.train.machine import Machine
 from irdc.model.train.tasks import TASKS
-from irdc.model.train.tasks.base import Answer, Truth, Verdict
+from irdc.model.train.tasks.base import Outputs, TaskLosses, Truth
 
 FIRST_LOG_DEVIATION = -3.0
 
@@ -24,7 +23,7 @@ class Posteriors(nn.ModuleDict):
     def __init__(self, network: DetectionModel) -> None:
         super().__init__()
         for n, (head, stage) in enumerate(
-            zip(network.spec.heads, network.head_stages, strict=True)
+            zip(network.spec.heads, network.head_features, strict=True)
         ):
             if head.anchors or network.spec.kind != FASTER_RCNN:
                 conv = nn.Conv2d(network.widths[stage], BOX_CHANNELS * max(len(head.anchors), 1), 1)
@@ -55,10 +54,15 @@ class Learner(nn.Module):
     def __init__(self, network: DetectionModel, teacher: DetectionModel | None) -> None:
         super().__init__()
         self.network, self.weights = network, network.recipe.loss
-        imitates = teacher is not None and any(self.weights.features)
-        self.adapters = Adapters(network, teacher) if teacher and imitates else None
+        self.imitate: Callable[..., Tensor] | None = None
+        if teacher and any(self.weights.features):
+            if is_lowered(network, teacher):
+                self.imitate = imitation
+            else:
+                self.adapters = Adapters(network, teacher)
+                self.imitate = self.adapters.forward
         self.posteriors = Posteriors(network) if self.weights.beta else None
-        self.latent = [m.conv.weight for m in network.modules() if isinstance(m, Block)]
+        self.latent = [c.weight for c in network.block_convs().values() if c.weight.requires_grad]
 
     def forward(
         self, pixels: Tensor, hints: list[Tensor]
@@ -68,10 +72,10 @@ class Learner(nn.Module):
         if self.latent and self.weights.retention:
             each = [losses.information_retention(weight) for weight in self.latent]
             terms["retention"] = torch.stack(each).mean()
-        if self.adapters is not None:
-            terms["features"] = self.adapters(features, hints)
+        if self.imitate:
+            terms["features"] = self.imitate(features, hints)
         if self.posteriors is not None:
-            read = [features[stage] for stage in self.network.head_stages]
+            read = [features[stage] for stage in self.network.head_features]
             heads, offsets = self.posteriors(read, heads)
             strength = losses.simplicity(pixels) if self.weights.adaptive else 1
             terms["bottleneck"] = (strength * losses.feature_information(read)).mean() + offsets
@@ -91,8 +95,8 @@ class Objective:
         with self.machine.autocast():
             return network.regions(crops.contiguous(memory_format=torch.channels_last))
 
-    def _judge(self, heads: list[Tensor], truth: Truth, taught: Answer | None) -> Verdict:
-        ours, spec = Answer(heads, partial(self._regions, self.network)), self.network.spec
+    def _task_losses(self, heads: list[Tensor], truth: Truth, taught: Outputs | None) -> TaskLosses:
+        ours, spec = Outputs(heads, partial(self._regions, self.network)), self.network.spec
         truth = Truth(*(field.to(self.machine.device) for field in truth))
         return TASKS[spec.kind](spec, ours, truth, taught)
 
@@ -101,7 +105,7 @@ class Objective:
         with self.machine.autocast():
             heads = self.network(pixels.to(self.machine.device))
         if self.network.spec.kind == FASTER_RCNN:
-            self._judge(heads, truth, None)
+            self._task_losses(heads, truth, None)
 
     def __call__(self, pixels: Tensor, truth: Truth, progress: float) -> dict[str, Tensor]:
         """Each term before weighting, and their weighted sum as "loss"."""
@@ -110,12 +114,12 @@ class Objective:
         with self.machine.autocast():
             if self.teacher:
                 hints = self.teacher.features(pixels)
-                taught = Answer(self.teacher.predict(hints), partial(self._regions, self.teacher))
+                taught = Outputs(self.teacher.predict(hints), partial(self._regions, self.teacher))
             heads, terms = self.forward(pixels, hints)
-        verdict = self._judge(heads, truth, taught)
-        terms |= verdict.terms
+        result = self._task_losses(heads, truth, taught)
+        terms |= result.terms
         if loss.gamma and progress >= loss.after:
-            pictures = zip(verdict.boxes, verdict.scores, strict=True)
+            pictures = zip(result.boxes, result.scores, strict=True)
             priors = [losses.sparse_prior(*each, loss.adaptive) for each in pictures]
             terms["prior"] = torch.stack(priors).mean()
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from irdc.model.networks.model import DetectionModel
 from irdc.model.recipe import schema
 
 MOMENTUM = 0.95
@@ -38,9 +39,11 @@ class Optimiser:
         self.parameters = {n: p for n, p in learner.named_parameters() if p.requires_grad}
         self.momenta = {weight: torch.zeros_like(weight) for weight in latent if settings.muon}
         groups: dict[tuple[float, float], list[Tensor]] = {}
-        for name, parameter in self.parameters.items():
+        networks = (module for module in learner.modules() if isinstance(module, DetectionModel))
+        self.shares = {p: settings.backbone for n in networks for p in n.pretrained_parameters()}
+        for parameter in self.parameters.values():
             if parameter not in self.momenta:
-                share = settings.backbone if ".backbone." in name else 1
+                share = self.shares.get(parameter, 1)
                 decay = settings.decay if parameter.ndim == 4 else 0
                 groups.setdefault((share, decay), []).append(parameter)
         listed = [{"params": p, "share": s, "weight_decay": d} for (s, d), p in groups.items()]
@@ -70,7 +73,7 @@ class Optimiser:
             ahead = weight.grad.lerp_(momentum, MOMENTUM).permute(0, 2, 3, 1)
             update = orthogonalise(ahead.flatten(1).to(self.dtype))
             # This size gives the update AdamW's usual root mean square, so one rate serves both.
-            size = 0.2 * max(update.shape) ** 0.5
+            size = 0.2 * max(update.shape) ** 0.5 * self.shares.get(weight, 1)
             weight.mul_(1 - rate * self.settings.decay)
             weight.sub_(update.reshape(ahead.shape).permute(0, 3, 1, 2), alpha=rate * size)
         for weight in self.latent if self.settings.clip else ():

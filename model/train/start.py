@@ -1,9 +1,30 @@
 """The weights that a run starts from."""
 
+import torch
+from torch import Tensor
+
 from irdc.model.data import Dataset
-from irdc.model.networks.model import DetectionModel, QuantisedModel
-from irdc.model.train.distil import inherit_filters
+from irdc.model.networks.model import DetectionModel
+from irdc.model.recipe.architecture import IRDC
+from irdc.model.recipe.schema import Recipe
+from irdc.model.train import calibrate
+from irdc.model.train.distil import inherit_filters, is_lowered
+from irdc.model.train.loader import Batches
 from irdc.model.train.transfer import transfer
+
+CALIBRATION_PIXELS = 32 * 256 * 256
+
+
+def _pictures(training: Dataset, recipe: Recipe) -> Tensor:
+    """One batch at the full size, as training will see it."""
+    height, width = recipe.image_size
+    count = min(max(CALIBRATION_PIXELS // (height * width), 2), 64)
+    one_batch = {"batch_size": count, "epochs": count, "max_images": count, "progressive": ()}
+    return Batches(training, recipe.model_copy(update=one_batch), 1)[0][0]
+
+
+def _precision(recipe: Recipe) -> tuple:
+    return recipe.method, recipe.network.bits, recipe.network.stream_bits
 
 
 def initialise(
@@ -12,10 +33,25 @@ def initialise(
     teacher: DetectionModel | None,
     training: Dataset,
 ) -> None:
-    """Take what the network can from the model that it starts from, or else from its teacher."""
-    own_body = isinstance(network, QuantisedModel) and network.recipe.network.body == "irdc"
-    if start:
-        transfer(start, network)
-    elif own_body and teacher and teacher.recipe.network.backbone:
-        assert isinstance(network, QuantisedModel)
+    """Take what the network can from the model that it starts from, or else from its teacher.
+
+    Then choose any steps that are calibrated, unless they came with the weights.
+    """
+    recipe = network.recipe
+    own_body = recipe.network.body == IRDC and not recipe.network.backbone
+    source = start or (teacher if teacher and is_lowered(network, teacher) else None)
+    if source:
+        transfer(source, network)
+    elif teacher and teacher.recipe.network.backbone and own_body:
         inherit_filters(network, teacher.get_submodule("backbone"))
+
+    calibrated = recipe.method.weights == "uniform" or recipe.method.steps == "calibrated"
+    if not calibrated or (source and _precision(source.recipe) == _precision(recipe)):
+        return
+    pixels = _pictures(training, recipe)
+    calibrate.calibrate_weights(network)
+    with torch.random.fork_rng(devices=[]):
+        # Batch norms that come from no trained network have no statistics yet.
+        calibrate.calibrate_steps(network.train(source is None), pixels)
+    if source:
+        calibrate.match_norms(network, source, pixels)

@@ -1,10 +1,10 @@
 """Starting from a trained network whose classes, or shape, may differ."""
 
 import torch
-from torch import nn
 
 from irdc.hw.driver.spec import ANCHOR_FREE, BOX_CHANNELS, CLASSIFIER, SSD
 from irdc.model.data.names import match_classes
+from irdc.model.networks.layers import Conv
 from irdc.model.networks.model import DetectionModel
 from irdc.model.recipe import checked
 from irdc.model.recipe.schema import Recipe
@@ -34,29 +34,26 @@ def _meanings(kind: str, labels: list[int], channels: int) -> list[tuple]:
     return [*((*one, label) for label in labels for one in box), ("background",), *scores]
 
 
-def _class_layers(network: DetectionModel) -> dict[int, tuple[str, nn.Conv2d]]:
-    """By the stage that they read, with their names."""
-    names = {module: name for name, module in network.named_modules()}
-    last = getattr(network, "last", None)
-    heads = {-1: last} if last else dict(zip(network.head_stages, network.heads, strict=True))
-    convs = {n: h[-1] if isinstance(h, nn.Sequential) else h for n, h in heads.items()}
-    return {stage: (names[conv], conv) for stage, conv in convs.items()}  # type: ignore[misc]
+def _class_layers(network: DetectionModel) -> dict[str, Conv]:
+    blueprint = network.blueprint
+    nodes = [blueprint.roi_output] if blueprint.roi_output else blueprint.outputs
+    return network.convs([node.name for node in nodes])
 
 
 @torch.no_grad()
 def transfer(source: DetectionModel, network: DetectionModel) -> None:
     """Copy each tensor that fits, and the outputs for boxes and for classes of one name."""
     kind, new, old = network.spec.kind, _class_layers(network), _class_layers(source)
-    theirs, by_class = source.state_dict(), {name for name, _ in (*new.values(), *old.values())}
+    theirs = source.state_dict()
     for name, tensor in network.state_dict().items():
         fits = name in theirs and theirs[name].shape == tensor.shape
-        if fits and name.rpartition(".")[0] not in by_class:
+        if fits and name.rpartition(".")[0] not in new | old:
             tensor.copy_(theirs[name])
 
     known = match_classes(network.classes, source.classes)
     labels = [known.get(name, -1) for name in network.classes]
-    for stage in new.keys() & old.keys() if kind == source.spec.kind else ():
-        (_, head), (_, learned) = new[stage], old[stage]
+    for name in new.keys() & old.keys() if kind == source.spec.kind else ():
+        head, learned = new[name], old[name]
         if head.weight.shape[1:] == learned.weight.shape[1:]:
             had = _meanings(kind, list(range(len(source.classes))), learned.out_channels)
             rows = {meaning: row for row, meaning in enumerate(had)}

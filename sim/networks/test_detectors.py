@@ -58,8 +58,10 @@ def test_a_flipped_weight_bit_is_traced_to_its_layer(saved, noise, tmp_path, lay
 def test_a_different_brevitas_network_is_caught(saved, noise):
     network = random_detector(**SMALL)
     folder = bundle.cached_bundle(saved(network))
-    network.blocks[1].conv.weight[0, 0] *= -1
-    with pytest.raises(MismatchError, match=r"QONNX differs from Brevitas, .*blocks\.1/requantise"):
+    network.get_parameter("blocks.1.conv.conv.weight")[0, 0] *= -1
+    with pytest.raises(
+        MismatchError, match=r"QONNX differs from Brevitas, .*blocks\.1/conv/requantise"
+    ):
         verify(folder, noise(folder, 1), network)
 
 

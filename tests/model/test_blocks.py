@@ -2,11 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from irdc.model.networks.blocks import BatchNorm, Block, DynamicScale
-from irdc.model.networks.plan import Conv
-from irdc.model.networks.wiring import abs_max_pool
-from irdc.model.quantisers.method import Quantisers
-from irdc.model.recipe.schema import Recipe
+from irdc.model.checkpoint import untrained_detector
+from irdc.model.networks.layers import BatchNorm, DynamicScale
+from irdc.model.networks.routing import AbsMaxPool
 
 
 @pytest.mark.parametrize("spread", [1, 30])
@@ -25,14 +23,16 @@ def test_dynamic_scale_follows_its_equation(spread):
 
 def test_a_block_pads_with_minus_one_and_pools_and_repeats_its_shortcut():
     torch.manual_seed(0)
-    plan = Conv(2, 5, stride=2, span=1, pooled=2, shortcut_channels=2)
-    block = Block(plan, Quantisers(Recipe())).eval().requires_grad_(False)
-    block.threshold.bias.fill_(-2.01)
+    shape = "network.stem=2", "network.widths=[2, 5]", "network.depths=[1, 1]", "network.heads=[8]"
+    network = untrained_detector("scenes", ["a"], [*shape, "network.gated=[]"])
+    block = network.requires_grad_(False).get_submodule("stage2.0")
+    block.activation.norm.bias.fill_(-2.01)
     x = torch.randint(64, (1, 2, 5, 5)) / 16
+    (y,) = network.run({"stage1.0.clip": x}, ["stage2.0.clip"])
     bits = np.pad(np.where(x[0] > 2, 1, -1), ((0, 0), (1, 1), (1, 1)), constant_values=-1)
     latent = block.conv.weight.numpy()
     weight = np.sign(latent - latent.mean((1, 2, 3), keepdims=True))
-    for (c, row, column), value in np.ndenumerate(block(x)[0].numpy()):
+    for (c, row, column), value in np.ndenumerate(y[0].numpy()):
         z = (weight[c] * bits[:, 2 * row : 2 * row + 3, 2 * column : 2 * column + 3]).sum()
         shortcut = x[0, c % 2, 2 * row : 2 * row + 2, 2 * column : 2 * column + 2].max().item()
         assert value == np.clip(shortcut + 0.5 * z, 0, 63 / 16)
@@ -53,7 +53,7 @@ def test_the_batch_norm_that_is_compiled_equals_torchs(monkeypatch):
 
 def test_abs_max_pooling_keeps_the_sign_and_gives_ties_to_the_positive():
     x = torch.tensor([[[[1.0, -5, 3, -3, -2], [2, 4, 0, 1, -1]]]], requires_grad=True)
-    y = abs_max_pool(x, 2)
+    y = AbsMaxPool(2)(x)
     y.backward(torch.tensor([[[[1.0, 2, 3]]]]))
     assert y.flatten().tolist() == [-5, 3, -2]
     assert x.grad.flatten().tolist() == [0, 1, 2, 0, 3, 0, 0, 0, 0, 0]
@@ -61,15 +61,15 @@ def test_abs_max_pooling_keeps_the_sign_and_gives_ties_to_the_positive():
 
 def test_the_vehicle_classifier_widens_by_concatenating(untrained):
     network = untrained("vehicle-classifier", ["network.scale=0.125", "image_size=32"])
-    block = next(block for block in network.blocks[1:] if block.plan.stride == 2)
     x = torch.randint(-128, 128, (1, 8, 6, 6)) / 16
-    assert block.conv.weight.shape == (8, 8, 3, 3)
-    assert torch.equal(block(x)[:, 8:], abs_max_pool(x, 2))
+    (y,) = network.run({"stage1.3.clip": x}, ["stage2.0.concat"])
+    assert network.get_parameter("stage2.0.conv.weight").shape == (8, 8, 3, 3)
+    assert torch.equal(y[:, 8:], AbsMaxPool(2)(x))
 
 
 def test_a_resnets_own_shortcut_goes_round_two_convolutions(untrained):
     network = untrained("faster-rcnn-resnet18+bnn", ["network.scale=0.125", "image_size=32"])
-    for second in network.blocks[2:5:2]:
+    for second in network.convs(["stage1.1", "stage1.3"]).values():
         second.norm.weight.zero_(), second.norm.bias.zero_()
     pixels = torch.randint(256, (1, 3, 32, 32))
-    assert torch.equal(network.features(pixels)[0], network.blocks[0](network.stem(pixels)))
+    assert torch.equal(*network.run({"image": pixels}, ["stem.pool", "stage1.3.clip"]))

@@ -1,8 +1,42 @@
+"""Each frozen layer against the trained one, on the trained network's own maps.
+
+Layer by layer, as one rounding that falls the other way flips signs further on.
+"""
+
+import numpy as np
 import pytest
 import torch
 
-from irdc.model.integer.freeze import freeze
-from irdc.model.quantisers import STEP
+from irdc.model.integer import gate
+from irdc.model.integer.freeze import freeze, step_and_zero
+from irdc.model.networks.blueprint import IMAGE
+from irdc.model.networks.layers import DynamicScale
+
+NARROW = ["network.scale=0.125", "image_size=48", "network.proposals=16"]
+FPN = ["network.scale=0.125", "image_size=64", "method.weights=uniform", "method.steps=calibrated"]
+
+
+def check_layers(trained):
+    """Every integer is near the real result's, and each map varies with the picture."""
+    frozen, nodes = freeze(trained), {node.name: node for node in trained.blueprint.nodes}
+    pixels = torch.randint(256, (4, 3, *trained.recipe.image_size)).float()
+    counts, names = {IMAGE: pixels}, list(frozen.inputs)
+    for name, real in zip(names, trained.run(counts, names), strict=True):
+        step, zero = step_and_zero(nodes[name].coding)
+        counts[name] = (real / step + zero).round()
+        found = frozen.get_submodule(name)(*(counts[each] for each in frozen.inputs[name]))
+        error = (found - counts[name]).abs()
+        assert found.std(0).mean() > 0.1, name
+        if name.endswith("output"):
+            assert error.max() * step < 0.02 + 0.002 * real.abs().max(), name
+        elif isinstance(trained.get_submodule(name), DynamicScale):
+            assert (error <= 1 + 0.06 * counts[frozen.inputs[name][0]].abs()).all(), name
+        elif nodes[name].coding.kind.bits == 1:
+            assert not error.any(), name
+        else:
+            # Beside the longest sums, float32 leaves a gain only four or five bits.
+            assert error.max() <= 1 + counts[name].abs().max() / 25, name
+            assert error.mean() < 0.25 + counts[name].abs().mean() / 100, name
 
 
 @pytest.mark.parametrize(
@@ -11,31 +45,53 @@ from irdc.model.quantisers import STEP
         ["network.gated=[]"],
         ["image_size=46x70", "network.widths=[12, 20]", "network.gated=[1, 2]"],
         ["network.stream_bits=5", "network.stem_bits=8", "network.head_bits=4"],
+        ["network.neck=top-down", "network.neck_width=8", "network.head_depth=1"],
     ],
 )
-def test_each_frozen_layer_agrees_with_its_trained_one(lively, overrides):
-    """Layer by layer, as one rounding that falls the other way flips signs further on."""
+def test_gains_of_any_sign_freeze(lively, overrides):
     trained = lively(*overrides)
-    for layer in (trained.stem, *trained.blocks):
-        layer.norm.weight[:3] = torch.tensor([-0.9, 0, 1e-6])
-    for head in trained.heads:
-        head.weight.mul_(2)[-1] = 0
-    frozen = freeze(trained)
+    for conv in trained.convs().values():
+        if conv.norm is None:
+            conv.weight.mul_(2)[-1] = 0
+        else:
+            conv.norm.weight[:3] = torch.tensor([-0.9, 0, 1e-6])
+    check_layers(trained)
 
-    def check(ours, theirs, steps=1):
-        assert ours.std() > 1
-        assert (ours - theirs / STEP).abs().max() <= steps
-        assert (ours == theirs / STEP).float().mean() > 0.9
 
-    pixels = torch.randint(256, (4, 3, *trained.recipe.image_size)).float()
-    x = trained.stem(pixels)
-    check(frozen.stem(pixels), x)
-    for block, twin in zip(trained.blocks, frozen.blocks, strict=True):
-        counts, x = twin(x / STEP), block(x)
-        check(counts, x, steps=2 if block.gate else 1)
-    features = trained.features(pixels)
-    for twin, x, expected in zip(frozen.heads, features, trained.predict(features), strict=True):
-        torch.testing.assert_close(twin(x / STEP) / 256, expected, atol=0.02, rtol=0)
-    assert [head.stride for head in frozen.spec.heads] == [4, 8]
-    assert [(h.rows, h.columns) for h in frozen.spec.heads] == [x.shape[2:] for x in features]
-    assert frozen.taps == [1, 3]
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        *(f"ssd300-vgg16+{name}" for name in ("bnn", "xnor-net", "bi-real", "ir-dc-w4", "dorefa")),
+        "ssd300-mobilenet+bidet-sc",
+        "vehicle-classifier",
+    ],
+)
+def test_the_papers_networks_freeze(untrained, recipe):
+    check_layers(untrained(recipe, NARROW))
+
+
+@pytest.mark.parametrize(("weights", "activations"), [(1, 1), (1, 2), (3, 4), (8, 8)])
+def test_a_standard_resnet_freezes_at_any_bits(untrained, weights, activations):
+    bits = f"method.weight_bits={weights}", f"method.activation_bits={activations}"
+    check_layers(untrained("resnet18-fpn", [*FPN, *bits]))
+
+
+@pytest.mark.parametrize("weights", [4, 8])
+def test_sums_too_long_for_float32_are_narrowed_and_keep_their_gain(lively, weights):
+    wide = "network.stem=512", "network.widths=[512]", "network.depths=[1]", "network.heads=[4]"
+    bits = f"method.weight_bits={weights}", "method.activation_bits=8", "network.gated=[]"
+    check_layers(lively(*wide, *bits, "image_size=16"))
+
+
+def test_a_gate_on_a_full_hd_map_takes_an_exact_mean():
+    """Its sums pass 2**24, where float32 would lose the 1 that decides this rounding."""
+    pixels = 1088 * 1920
+    layer = gate.DynamicScale(torch.tensor([0.0, 1, 0]), torch.ones(2), pixels, step=1 / 32)
+    assert layer.mean.shift == 21
+    u = torch.full((1, 2, pixels), 100.0)
+    for channel, total in enumerate((201 * 2**20 - 1, 201 * 2**20)):  # 100.5 in the mean's steps
+        u[0, channel, : total - 100 * pixels] += 1
+    seen = []
+    layer.channel.register_forward_pre_hook(lambda _, inputs: seen.extend(inputs))
+    layer(u.view(1, 2, 1088, 1920))
+    np.testing.assert_array_equal(seen[0].flatten(), [100, 101])

@@ -27,9 +27,9 @@ def estimator(x, progress):
 def test_its_checkpoint_computes_the_same_and_never_runs_the_file(untrained, tiny, tmp_path):
     (tmp_path / "own.py").write_text(OWN)
     network = untrained(f"scenes+{tmp_path / 'own.py'}", tiny)
-    block, x = network.blocks[0], torch.zeros(3, requires_grad=True)
+    block, x = network.get_submodule("stage1.0"), torch.zeros(3, requires_grad=True)
     assert torch.equal(block.conv.quant_weight() > 0, block.conv.weight >= 0.02)
-    block.activation(x).sum().backward()
+    block.activation.quantiser(x).sum().backward()
     assert x.grad.tolist() == [5, 5, 5]
 
     checkpoint.save_detector(network, tmp_path / "best.safetensors")

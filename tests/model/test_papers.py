@@ -12,8 +12,7 @@ from irdc.flow.frontend import qonnx_file
 from irdc.model.checkpoint import load_detector
 from irdc.model.data.scenes import write_scenes
 from irdc.model.integer.freeze import freeze
-from irdc.model.networks.wiring import through
-from irdc.model.quantisers import STEP
+from irdc.model.quantisers.activations import STEP
 from irdc.model.recipe import load_recipe
 
 NARROW = ["network.scale=0.125", "image_size=48", "network.proposals=16"]
@@ -60,30 +59,6 @@ def test_a_row_trains_and_is_scored(scenes, tmp_path, capsys, recipe, terms):
 @pytest.mark.parametrize(
     "recipe",
     [
-        *(f"ssd300-vgg16+{name}" for name in ("bnn", "xnor-net", "bi-real", "ir-dc-w4", "dorefa")),
-        "ssd300-mobilenet+bidet-sc",
-        "vehicle-classifier",
-        "scenes+bnn",
-    ],
-)
-def test_each_frozen_layer_agrees_with_its_trained_one(untrained, recipe):
-    trained = untrained(recipe, NARROW)
-    frozen = freeze(trained)
-    pixels = torch.randint(256, (4, 3, 48, 48)).float()
-    maps = [x / STEP for x in through(trained.blocks, trained.stem(pixels))]
-    found = [frozen.stem(pixels)]
-    for n, twin in enumerate(frozen.blocks):
-        found.append(twin(maps[n], maps[n - 1]) if getattr(twin, "span", 0) == 2 else twin(maps[n]))
-    for ours, theirs in zip(found, maps, strict=True):
-        assert theirs.std() > 2
-        assert ((ours - theirs).abs() <= 1).float().mean() > 0.97
-    for tap, twin, expected in zip(frozen.taps, frozen.heads, trained(pixels), strict=True):
-        torch.testing.assert_close(twin(maps[tap]) / 256, expected, atol=0.03, rtol=0)
-
-
-@pytest.mark.parametrize(
-    "recipe",
-    [
         "faster-rcnn-resnet18+ir-dc",
         "faster-rcnn-resnet18+dorefa",
         "faster-rcnn-resnet18+ssd300-mobilenet+bi-real",
@@ -106,7 +81,11 @@ def test_the_float_networks_have_the_papers_sizes(capsys):
     assert (rcnn["megabytes"], rcnn["mflops"]) == pytest.approx((47.35, 36_013), rel=0.03)
     real = binary["macs"] - binary["block_macs"]
     assert binary["mflops"] == pytest.approx((real + binary["block_macs"] / 64) / 1e6)
-    assert binary["megabytes"] == pytest.approx(2.38, rel=0.25)
+    # ResNet-18's sixteen 3×3 convolutions, and the proposal network's, at one bit a weight
+    pairs = [(64, 64)] * 4 + [(256, 512)]
+    pairs += [pair for c in (128, 256, 512) for pair in [(c // 2, c)] + [(c, c)] * 3]
+    bits = sum(9 * inputs * outputs for inputs, outputs in pairs)
+    assert binary["megabytes"] * 2**20 == bits / 8 + 4 * (binary["parameters"] - bits)
 
 
 def test_a_classifier_learns_class_folders_and_starts_a_detector(scenes, tmp_path, capsys):
@@ -129,7 +108,7 @@ def test_a_classifier_learns_class_folders_and_starts_a_detector(scenes, tmp_pat
     train("faster-rcnn-resnet18", scenes, tmp_path / "rcnn", f"start={run}", "optimiser.rate=1e-9")
     detector, body = load_detector(tmp_path / "rcnn"), load_detector(run)
     assert detector.recipe.method == body.recipe.method
-    for n in (1, detector.plan.regional[-1]):
-        torch.testing.assert_close(detector.blocks[n].conv.weight, body.blocks[n].conv.weight)
+    for name in ("stage1.0.conv.weight", "stage4.3.conv.weight"):  # The second is the RoI head's.
+        torch.testing.assert_close(detector.get_parameter(name), body.get_parameter(name))
     assert main(["train", "bnn", "--data", str(data), "--out", str(tmp_path / "no")]) == 1
     assert "holds no VOC" in capsys.readouterr().err

@@ -4,22 +4,21 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from irdc.model import quantisers
-from irdc.model.quantisers import (
-    FixedPoint,
-    PerFilter,
-    Sign,
-    Standardised,
-    Whitened,
-    set_progress,
-    standardise,
-)
+from irdc.model.integer.types import Integer
+from irdc.model.quantisers import set_progress, weights
+from irdc.model.quantisers.activations import Coding, FixedPoint, Sign, Step
 from irdc.model.quantisers.estimators import ESTIMATORS
+from irdc.model.quantisers.weights import PerFilter, Standardised, Whitened, standardise
+
+
+def fixed_point(bits, signed, step=1 / 16):
+    return FixedPoint(Coding(Integer(bits, signed), Step(step)))
 
 
 def value_and_gradient(quantiser, values):
     x = torch.tensor(values, requires_grad=True)
-    y = quantiser(x)[0]
+    y = quantiser(x)
+    y = y[0] if isinstance(y, tuple) else y
     y.sum().backward()
     return y.tolist(), x.grad.tolist()
 
@@ -83,11 +82,11 @@ def test_the_weight_gradient_is_that_of_standardising():
 
 def test_fixed_point_rounds_saturates_and_stops_the_gradient_outside():
     values = [-20, -0.3, 0.03, 0.04, 3.9, 5, 20]
-    assert value_and_gradient(FixedPoint(6, signed=False), values) == (
+    assert value_and_gradient(fixed_point(6, signed=False), values) == (
         [0, 0, 0, 0.0625, 3.875, 3.9375, 3.9375],
         [0, 0, 1, 1, 1, 0, 0],
     )
-    assert value_and_gradient(FixedPoint(8, signed=True), values) == (
+    assert value_and_gradient(fixed_point(8, signed=True), values) == (
         [-8, -0.3125, 0, 0.0625, 3.875, 5, 7.9375],
         [0, 1, 1, 1, 1, 1, 0],
     )
@@ -129,10 +128,10 @@ def test_the_weights_of_bnn_xnor_net_and_bi_real(through):
     (w, upstream, run), clipped = through, ESTIMATORS["clipped"]
     alpha, passed = np.abs(w).mean(), upstream * (np.abs(w) <= 1)
     by_alpha = np.sign(w) * (upstream * np.sign(w)).mean()
-    assert np.allclose(run(quantisers.WeightSign(clipped)), [np.sign(w), passed])
-    assert np.allclose(run(quantisers.MagnitudeAware(clipped)), [alpha * np.sign(w), passed])
+    assert np.allclose(run(weights.WeightSign(clipped)), [np.sign(w), passed])
+    assert np.allclose(run(weights.MagnitudeAware(clipped)), [alpha * np.sign(w), passed])
     assert np.allclose(
-        run(quantisers.Scaled(clipped)), [alpha * np.sign(w), alpha * passed + by_alpha]
+        run(weights.Scaled(clipped)), [alpha * np.sign(w), alpha * passed + by_alpha]
     )
 
 
@@ -140,7 +139,7 @@ def test_ternary_weights(through):
     w, upstream, run = through
     large = np.abs(w) > 0.7 * np.abs(w).mean()
     expected = np.abs(w[large]).mean() * np.sign(w) * large
-    assert np.allclose(run(quantisers.Ternary()), [expected, upstream])
+    assert np.allclose(run(weights.Ternary()), [expected, upstream])
 
 
 @pytest.mark.parametrize("bits", [2, 4])
@@ -151,7 +150,7 @@ def test_dorefa_weights(through, bits):
     expected = 2 * np.round(top * (squashed / (2 * largest) + 0.5)) / top - 1
     by_largest = (np.abs(squashed) == largest) * np.sign(w) * (upstream * squashed).sum() / largest
     slope = (upstream - by_largest) * (1 - squashed**2) / largest
-    assert np.allclose(run(quantisers.DoReFa(bits)), [expected, slope])
+    assert np.allclose(run(weights.DoReFa(bits)), [expected, slope])
 
 
 def test_four_bit_weights_take_the_nearest_level(through):
@@ -160,17 +159,47 @@ def test_four_bit_weights_take_the_nearest_level(through):
     expected = levels[np.abs(unit[..., None] / 2.5 - levels).argmin(-1)]
     passed = upstream * (np.abs(unit) < 2.5) / 2.5
     slope = (passed - passed.mean() - unit * (passed * unit).mean()) / w.std()
-    assert np.allclose(run(quantisers.StandardisedLevels(4)), [expected, slope])
+    assert np.allclose(run(weights.StandardisedLevels(4)), [expected, slope])
 
 
 def test_dorefa_activations():
-    y, slope = value_and_gradient(FixedPoint(4, False, 1 / 15), [-0.2, 0.03, 0.04, 0.52, 1.3])
+    y, slope = value_and_gradient(fixed_point(4, False, 1 / 15), [-0.2, 0.03, 0.04, 0.52, 1.3])
     assert (y, slope) == (pytest.approx([0, 0, 1 / 15, 8 / 15, 1]), [0, 1, 1, 1, 0])
 
 
 @pytest.mark.parametrize("inputs", [2, 2048])
 def test_a_long_filters_sums_stay_exact(inputs):
     torch.manual_seed(0)
-    value, step, _, _ = quantisers.PowerOfTwo(8)(torch.rand(3, inputs, 3, 3).sqrt())
+    value, step, _, _ = weights.PowerOfTwo(8)(torch.rand(3, inputs, 3, 3).sqrt())
     assert (step.log2() % 1 == 0).all()
     assert 500 < (value / step).sum((1, 2, 3)).min() <= (value / step).sum((1, 2, 3)).max() < 2**15
+
+
+@pytest.mark.parametrize("bits", [1, 3, 8])
+def test_uniform_weights_take_the_nearest_level_and_pass_their_gradient(through, bits):
+    (w, upstream, run), quantiser = through, weights.Uniform(bits, filters=1)
+    quantiser.calibrate(torch.tensor(w))
+    levels = quantiser.step.item() * (
+        np.arange(-127, 128) if bits == 8 else np.arange(1 - 2**bits, 2**bits, 2)
+    )
+    expected = levels[np.abs(w[..., None] - levels).argmin(-1)]
+    assert np.allclose(run(quantiser), [expected, upstream])
+
+
+@pytest.mark.parametrize(("bits", "spacing"), [(1, 1.596), (2, 0.996), (3, 0.586), (4, 0.335)])
+def test_calibration_finds_the_best_uniform_step_for_a_gaussian(bits, spacing):
+    """The spacings are those of J. Max, "Quantizing for minimum distortion", 1960."""
+    torch.manual_seed(0)
+    quantiser, deviations = weights.Uniform(bits, filters=2), torch.tensor([1, 0.01])
+    quantiser.calibrate(deviations.view(2, 1, 1, 1) * torch.randn(2, 2048, 3, 3))
+    assert 2 * quantiser.step.flatten() / deviations == pytest.approx([spacing] * 2, rel=0.06)
+
+
+def test_a_calibrated_step_suits_all_the_maps_that_share_it():
+    torch.manual_seed(0)
+    x, step = torch.randn(50_000), Step(1, calibrated=True)
+    step.calibrate([(Integer(4, True), 3 * x)])
+    assert step.value.item() == pytest.approx(3 * 0.335, rel=0.06)
+    step.power_of_two = True
+    step.calibrate([(Integer(8, True), x), (Integer(8, False), 60 * torch.rand(999))])
+    assert step.value == 0.25

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from irdc.hw.driver.errors import IrdcError
 from irdc.model import catalog
-from irdc.model.networks.plan import plan_of
+from irdc.model.checkpoint import check_recipe
 from irdc.model.recipe import load_recipe
 
 
@@ -46,13 +46,23 @@ def test_overrides():
         ("network.gated=[9]", "blocks from 0 to"),
         ("method.weights=signs", "method.weights: .*'sign'"),
         ("network.gated=some", "network.gated: "),
+        ("network.body=vgg", "network.body: give a table, or one of irdc, mobilenet-v1"),
+        ("network.body={stem={width=0}, stages=[]}", "network.body.stem.width: "),
+        ("network.bits.stage9.weights=2", "no stage9. Name one of stage1, stage2, stage3"),
+        ("network.bits.stage2.1.weights=9", "network.bits.stage2.1.weights: .*8"),
+        ("network.bits.stage1.weight=2", "network.bits.stage1.weight: no such key"),
+        ("network.bits.stage1=2", "network.bits"),
+        ("method.weights=sign;network.bits.stage1.weights=2", "only standardised"),
+        ("network.neck=top-down;image_size=100", "multiples of 16"),
+        ("network.neck=top-down;network.head=ssd", "for anchor-free heads"),
+        ("optimiser.fixed=['stage']", "optimiser.fixed: there is no stage"),
         ("fold=[4, 3]", "k from 1 to n"),
         ("hardening.weights=[0.6, 0.2]", "hardening.weights: the smaller"),
     ],
 )
 def test_a_wrong_setting_is_named(override, message):
     with pytest.raises(IrdcError, match=message):
-        plan_of(load_recipe("scenes", [override]), ["a"])
+        check_recipe(load_recipe("scenes", override.split(";")))
 
 
 def test_parts_apply_in_order_after_those_that_they_extend(tmp_path):

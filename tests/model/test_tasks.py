@@ -11,10 +11,11 @@ from torchvision.models.detection.image_list import ImageList
 
 from irdc.hw.driver import regions, scored
 from irdc.hw.driver.letterbox import Placement
-from irdc.model.networks.plan import plan_of
+from irdc.hw.driver.spec import Spec
+from irdc.model.networks.heads import describe
 from irdc.model.recipe import load_recipe
 from irdc.model.train.tasks import TASKS, faster_rcnn
-from irdc.model.train.tasks.base import Answer, Truth, in_rows
+from irdc.model.train.tasks.base import Outputs, Truth, in_rows
 
 TRUTH = Truth(
     torch.tensor([0, 0, 1]),
@@ -29,7 +30,9 @@ TARGETS = [
 
 
 def spec_of(recipe, size="64x96"):
-    return plan_of(load_recipe(recipe, [f"image_size={size}"]), "abc").spec
+    recipe = load_recipe(recipe, [f"image_size={size}"])
+    heads = describe(recipe, classes=3).heads(recipe.image_size)
+    return Spec(*recipe.image_size, tuple("abc"), heads, recipe.network.head, proposals=128)
 
 
 def random_heads(spec, seed=0):
@@ -66,7 +69,7 @@ def test_ssd300_has_the_papers_8732_anchors():
 def test_the_multibox_loss_is_torchvisions(torchvision_ssd):
     spec = spec_of("ssd300-vgg16")
     heads, anchors = random_heads(spec), torch.from_numpy(scored.anchor_boxes(spec))
-    terms = TASKS["ssd"](spec, Answer(heads, None), TRUTH, None).terms
+    terms = TASKS["ssd"](spec, Outputs(heads, None), TRUTH, None).terms
 
     rows = in_rows(heads, 8)
     matches = [torchvision_ssd.proposal_matcher(ops.box_iou(t["boxes"], anchors)) for t in TARGETS]
@@ -99,7 +102,7 @@ def test_an_ignored_region_is_no_background():
     heads = random_heads(spec)
     region = torch.tensor([[-999.0, -999, 999, 999]])
     truth = Truth(torch.tensor([0]), region, torch.tensor([-1]), torch.tensor([True]))
-    TASKS["ssd"](spec, Answer(heads, None), truth, None).terms["class"].backward()
+    TASKS["ssd"](spec, Outputs(heads, None), truth, None).terms["class"].backward()
     assert [any(head.grad[n].any() for head in heads) for n in (0, 1)] == [False, True]
 
 
@@ -107,7 +110,7 @@ def test_an_ignored_region_is_no_background():
 def test_the_divergence_from_a_teacher_is_equation_10(recipe, weight):
     spec = spec_of(recipe)
     heads, taught = random_heads(spec), random_heads(spec, seed=1)
-    found = TASKS[spec.kind](spec, Answer(heads, None), TRUTH, Answer(taught, None)).terms["kl"]
+    found = TASKS[spec.kind](spec, Outputs(heads, None), TRUTH, Outputs(taught, None)).terms["kl"]
     columns, first = (8, 4) if spec.kind == "ssd" else (3, 0)
     q, p = (in_rows(each, columns)[..., first:].softmax(2) for each in (heads, taught))
     expected = -weight * (p * (q / p).log()).sum() / 2
@@ -144,7 +147,7 @@ def test_the_second_stages_loss_is_torchvisions(monkeypatch):
         return seen.setdefault("values", torch.randn(len(crops), 16, requires_grad=True))
 
     monkeypatch.setattr(faster_rcnn, "_regions", sampled)
-    terms = TASKS[spec.kind](spec, Answer(random_heads(spec), roi_head), TRUTH, None).terms
+    terms = TASKS[spec.kind](spec, Outputs(random_heads(spec), roi_head), TRUTH, None).terms
     boxes, labels, offsets = zip(*seen["samples"], strict=True)
     for regions_, found, target in zip(boxes, labels, TARGETS, strict=True):
         overlap, nearest = ops.box_iou(regions_, target["boxes"]).max(1)

@@ -5,8 +5,8 @@ from irdc.model.train.tasks import anchor_free, classifier, faster_rcnn, ssd
 from irdc.model.train.tasks.base import Task
 
 TASKS: dict[str, Task] = {
-    ANCHOR_FREE: anchor_free.judge,
-    SSD: ssd.judge,
-    FASTER_RCNN: faster_rcnn.judge,
-    CLASSIFIER: classifier.judge,
+    ANCHOR_FREE: anchor_free.criterion,
+    SSD: ssd.criterion,
+    FASTER_RCNN: faster_rcnn.criterion,
+    CLASSIFIER: classifier.criterion,
 }

@@ -11,7 +11,7 @@ from torchvision.ops import generalized_box_iou_loss
 
 from irdc.hw.driver.spec import Spec
 from irdc.model.train.tasks.assign import assign
-from irdc.model.train.tasks.base import Answer, Truth, Verdict
+from irdc.model.train.tasks.base import Outputs, TaskLosses, Truth
 from irdc.model.train.tasks.boxes import Predictions, contains, predictions
 
 TEACHER_CONFIDENCE = 0.2
@@ -41,8 +41,10 @@ def label_losses(found: Predictions, truth: Truth) -> tuple[Tensor, Tensor]:
     targets[pictures, cells, wanted.labels[objects]] = quality
     counted = (targets > 0) | ~_ignored(found, truth.select(truth.ignore))
     total = quality.sum().clamp_min(1)
-    misfit = generalized_box_iou_loss(found.boxes[pictures, cells], wanted.boxes[objects])
-    return (quality_focal(found.logits, targets) * counted).sum() / total, misfit @ quality / total
+    giou_loss = generalized_box_iou_loss(found.boxes[pictures, cells], wanted.boxes[objects])
+    return (
+        quality_focal(found.logits, targets) * counted
+    ).sum() / total, giou_loss @ quality / total
 
 
 def class_divergence(logits: Tensor, teacher_logits: Tensor) -> Tensor:
@@ -66,11 +68,11 @@ def box_imitation(found: Predictions, teacher: Predictions) -> Tensor:
     scores = teacher.logits.amax(-1).sigmoid()
     confident = scores > TEACHER_CONFIDENCE
     weight = scores[confident].square()
-    misfit = generalized_box_iou_loss(found.boxes[confident], teacher.boxes[confident])
-    return misfit @ weight / weight.sum().clamp_min(1)
+    giou_loss = generalized_box_iou_loss(found.boxes[confident], teacher.boxes[confident])
+    return giou_loss @ weight / weight.sum().clamp_min(1)
 
 
-def judge(spec: Spec, ours: Answer, truth: Truth, teacher: Answer | None) -> Verdict:
+def criterion(spec: Spec, ours: Outputs, truth: Truth, teacher: Outputs | None) -> TaskLosses:
     strides = [head.stride for head in spec.heads]
     found = predictions(ours.heads, strides)
     terms = dict(zip(("class", "box"), label_losses(found, truth), strict=True))
@@ -82,4 +84,4 @@ def judge(spec: Spec, ours: Answer, truth: Truth, teacher: Answer | None) -> Ver
         taught = predictions(cropped, strides)
         terms["kl"] = class_divergence(found.logits, taught.logits)
         terms["teacher_box"] = box_imitation(found, taught)
-    return Verdict(terms, found.boxes, found.logits.sigmoid())
+    return TaskLosses(terms, found.boxes, found.logits.sigmoid())

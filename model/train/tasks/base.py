@@ -24,14 +24,14 @@ class Truth(NamedTuple):
         return Truth(*(field[mask] for field in self))
 
 
-class Answer(NamedTuple):
+class Outputs(NamedTuple):
     """A network's outputs for a batch, and its RoI head, if it has one."""
 
     heads: Sequence[Tensor]
     regions: Callable[[Tensor], Tensor]
 
 
-class Verdict(NamedTuple):
+class TaskLosses(NamedTuple):
     """The loss terms, and for each picture the [n, 4] boxes and [n, classes] scores before NMS."""
 
     terms: dict[str, Tensor]
@@ -39,7 +39,7 @@ class Verdict(NamedTuple):
     scores: Sequence[Tensor] | Tensor = ()
 
 
-Task = Callable[[Spec, Answer, Truth, Answer | None], Verdict]
+Task = Callable[[Spec, Outputs, Truth, Outputs | None], TaskLosses]
 
 
 def in_rows(heads: Sequence[Tensor], columns: int) -> Tensor:

@@ -3,13 +3,13 @@
 from torch.nn import functional
 
 from irdc.hw.driver.spec import Spec
-from irdc.model.train.tasks.base import Answer, Truth, Verdict, softmax_divergence
+from irdc.model.train.tasks.base import Outputs, TaskLosses, Truth, softmax_divergence
 
 
-def judge(spec: Spec, ours: Answer, truth: Truth, teacher: Answer | None) -> Verdict:
+def criterion(spec: Spec, ours: Outputs, truth: Truth, teacher: Outputs | None) -> TaskLosses:
     logits = ours.heads[0].flatten(1).float()
     total = functional.cross_entropy(logits[truth.pictures], truth.labels, reduction="sum")
     terms = {"class": total / max(len(truth.labels), 1)}
     if teacher:
         terms["kl"] = softmax_divergence(logits, teacher.heads[0].flatten(1).float()).mean()
-    return Verdict(terms)
+    return TaskLosses(terms)

@@ -2,29 +2,28 @@
 
 import torch
 from torch.nn import functional
-from torchvision.models.detection._utils import BoxCoder, SSDMatcher
 
 from irdc.hw.driver.scored import OFFSET_WEIGHTS, anchor_boxes
 from irdc.hw.driver.spec import BOX_CHANNELS, Spec
 from irdc.model.train.tasks.base import (
     SUMMED_KL,
-    Answer,
+    Outputs,
+    TaskLosses,
     Truth,
-    Verdict,
     in_rows,
     softmax_divergence,
 )
-from irdc.model.train.tasks.matching import BACKGROUND, match_all, misfit
+from irdc.model.train.tasks.matching import BACKGROUND, Matcher, decode, match_all, smooth_l1
 
-MATCHER, CODER = SSDMatcher(0.5), BoxCoder(OFFSET_WEIGHTS)
-NEGATIVES = 3  # For each matched anchor, this many of the worst-judged background ones count.
+MATCHER = Matcher(0.5, 0.5, best_box=True, weights=OFFSET_WEIGHTS)
+NEGATIVES = 3  # For each matched anchor, this many of the worst-scored background ones count.
 
 
-def judge(spec: Spec, ours: Answer, truth: Truth, teacher: Answer | None) -> Verdict:
+def criterion(spec: Spec, ours: Outputs, truth: Truth, teacher: Outputs | None) -> TaskLosses:
     columns = BOX_CHANNELS + 1 + len(spec.classes)
     offsets, logits = in_rows(ours.heads, columns).tensor_split([BOX_CHANNELS], 2)
     anchors = torch.from_numpy(anchor_boxes(spec)).to(logits.device)
-    labels, wanted = match_all(anchors, len(logits), truth, MATCHER, CODER)
+    labels, wanted = match_all(anchors, len(logits), truth, MATCHER)
 
     entropy = functional.cross_entropy(logits.mT, labels.clamp_min(0), reduction="none")
     matched, background = labels > BACKGROUND, labels == BACKGROUND
@@ -33,11 +32,10 @@ def judge(spec: Spec, ours: Answer, truth: Truth, teacher: Answer | None) -> Ver
     counted, total = matched | (background & (ranks < quota)), matched.sum().clamp_min(1)
     terms = {
         "class": entropy[counted].sum() / total,
-        "box": misfit(offsets[matched], wanted[matched]) / total,
+        "box": smooth_l1(offsets[matched], wanted[matched]) / total,
     }
     if teacher:
         taught = in_rows(teacher.heads, columns)[..., BOX_CHANNELS:]
         terms["kl"] = SUMMED_KL * softmax_divergence(logits, taught).sum() / len(logits)
-    boxes = CODER.decode_single(offsets.detach().transpose(0, 1).flatten(1), anchors)
-    boxes = boxes.view(len(anchors), -1, BOX_CHANNELS).transpose(0, 1)
-    return Verdict(terms, boxes, logits.softmax(2)[..., 1:])
+    boxes = decode(anchors, offsets / offsets.new_tensor(OFFSET_WEIGHTS))
+    return TaskLosses(terms, boxes, logits.softmax(2)[..., 1:])

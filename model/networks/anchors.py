@@ -7,9 +7,7 @@ from typing import Any
 
 import torch
 
-from irdc.model.networks.plan.layers import Size
-
-Anchors = tuple[tuple[int, int], ...]
+from irdc.model.networks.blueprint import Anchors, Size
 
 SSD_SCALES = 0.1, 0.2, 0.37, 0.54, 0.71, 0.88, 1.05  # SSD300's, for VOC
 SSD_RATIOS = [2], [2, 3], [2, 3], [2, 3], [2], [2]
