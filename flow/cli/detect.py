@@ -4,7 +4,9 @@ import argparse
 from importlib.resources import files
 from pathlib import Path
 
+from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.live.options import add_options
+from irdc.hw.driver.live.urls import is_url
 
 # In scikit-image's wheel. NASA's astronaut is in the public domain; the others are CC0, by
 # Lav Varshney, Stefan van der Walt and Rachel Michetti.
@@ -29,6 +31,8 @@ def run(args: argparse.Namespace) -> int:
     from irdc.flow.backends import open_detector
     from irdc.hw.driver.live.command import detect
 
+    if is_url(args.model):  # An error about the model would quote its password.
+        raise IrdcError("name a model before the sources")
     args.sources = [path for source in args.sources for path in or_samples(source)]
     return detect(lambda: open_detector(args.model, args.backend), args)
 

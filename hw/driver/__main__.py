@@ -1,15 +1,14 @@
 """`python3 -m irdc_driver SOURCE...`: `irdc detect` on the board, for the bundle that holds it."""
 
-import argparse
 import sys
 from pathlib import Path
 
 from . import load
 from .errors import IrdcError
 from .live.command import detect
-from .live.options import add_options
+from .live.options import Parser, add_options
 
-parser = argparse.ArgumentParser(
+parser = Parser(
     prog="python3 -m irdc_driver", description="Find objects with this bundle's accelerator."
 )
 add_options(parser)

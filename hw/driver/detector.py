@@ -1,20 +1,23 @@
 """Pictures in, labelled boxes out, on any engine."""
 
-from collections.abc import Generator, Iterable
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import heads
-from .decode import IOU, KEEP_ALL, Candidates, Detection, label, select
+from .decode import KEEP_ALL, Candidates, Detection, Scored, label, select
 from .errors import IrdcError
-from .letterbox import Picture, Placement, check_picture, letterbox
+from .letterbox import Picture, Placement, letterbox
 from .regions import Regions, RoiHead
-from .scored import strongest
-from .spec import THRESHOLD, Spec
-from .tiles import Tiled, crops
+from .selection import USUAL, Selection, View, choose
+from .spec import CLASSIFIER, Spec
+from .tiles import WHOLE, Tiled, Tiling, as_tiled, crops
 
 Outputs = list[NDArray[np.int16]]
 
@@ -98,42 +101,72 @@ class HostEngine:
 class Detector:
     """Pictures are uint8 [rows, columns, 3] of any size: RGB, or OpenCV's order with `bgr`."""
 
-    def __init__(self, engine: Engine, iou: float = IOU) -> None:
+    def __init__(self, engine: Engine) -> None:
         self.engine = engine
         self.spec = engine.spec
-        self.iou = iou
 
     def detect(
-        self, image: Picture, threshold: float = THRESHOLD, *, bgr: bool = False
+        self,
+        image: Picture,
+        threshold: float | None = None,
+        *,
+        bgr: bool = False,
+        selection: Selection = USUAL,
+        tiling: Tiling = WHOLE,
     ) -> list[Detection]:
-        (result,) = self.stream([image], threshold, bgr=bgr)
+        (result,) = self.stream([image], threshold, bgr=bgr, selection=selection, tiling=tiling)
         return result.detections
 
     def stream(
         self,
-        images: Iterable[Picture],
-        threshold: float = THRESHOLD,
+        images: Iterable[Picture | Tiled],
+        threshold: float | None = None,
         *,
         bgr: bool = False,
         depth: int | None = None,
-        limit: int | None = None,
+        selection: Selection = USUAL,
+        tiling: Tiling = WHOLE,
     ) -> Generator[Result, None, None]:
-        """Results in order, each with at most `limit` detections.
+        """Results in order, from `threshold` up: by default, the model's own.
 
         Up to `depth` pictures are in flight: by default as many as the engine can queue, which
         suits files. With 1, each result comes before the next picture is asked for, which suits a
-        camera. If `images` raises, the results in flight come first.
+        camera. If `images` raises, the results in flight come first. `tiling` applies to pictures
+        that do not bring their own windows.
         """
-        if not self.spec.classes:
+        spec = self.spec
+        if not spec.classes:
             raise IrdcError("this network is not a detector: it has dense outputs only")
-        level = heads.level_for(self.spec, threshold)
-        pictures = map(_swap_colours, images) if bgr else images
-        with closing(self.engine.stream(pictures, level, depth)) as inferences:
-            for inference in inferences:
-                place, candidates, *cycles, regions = inference
-                scored = heads.score(self.spec, candidates, regions or self.engine.roi_head)
-                boxes = strongest(scored, place, threshold, self.iou, limit)
-                yield Result(label(self.spec, boxes), place.x.source, place.y.source, *cycles)
+        threshold = spec.threshold if threshold is None else threshold
+        level, wanted = heads.level_for(spec, threshold), selection.indices(spec.classes)
+        if spec.kind == CLASSIFIER:  # Its classes all have the same box.
+            selection = replace(selection, cross_iou=1)
+        in_flight: deque[Tiled] = deque()
+
+        def submit() -> Iterator[Tiled]:
+            for image in images:
+                picture, windows = as_tiled(image)
+                if not isinstance(image, Tiled):
+                    windows = tiling.windows(picture.shape, spec.height, spec.width)
+                in_flight.append(Tiled(picture[..., ::-1] if bgr else picture, windows))
+                yield in_flight[-1]
+
+        with closing(self.engine.stream(submit(), level, depth)) as inferences:
+            for first in inferences:
+                picture, windows = in_flight.popleft()
+                found = [first, *islice(inferences, len(windows) - 1)]
+                views = [
+                    View(self._score(inference), inference.placement, window)
+                    for inference, window in zip(found, windows, strict=True)
+                    if any(len(head.cells) for head in inference.candidates)
+                ]
+                boxes = choose(views, windows, threshold, selection, wanted)
+                rows, columns = picture.shape[:2]
+                yield Result(label(spec, boxes), columns, rows, *_cycles(first, found[-1]))
+
+    def _score(self, inference: Inference) -> Scored:
+        second_stage = inference.regions or self.engine.roi_head
+        return heads.score(self.spec, inference.candidates, second_stage)
 
     def outputs(self, images: Iterable[Picture]) -> Generator[Outputs, None, None]:
         """Each RGB picture's dense outputs: int16 [rows, columns, channels] for each head.
@@ -154,6 +187,8 @@ class Detector:
         self.close()
 
 
-def _swap_colours(image: Picture) -> Picture:
-    check_picture(image)
-    return image[..., ::-1]
+def _cycles(first: Inference, last: Inference) -> tuple[int | None, int | None]:
+    """When a picture's last window was done, and how long that was after its first began."""
+    if first.done_cycle is None or last.done_cycle is None or first.latency_cycles is None:
+        return None, None
+    return last.done_cycle, last.done_cycle - first.done_cycle + first.latency_cycles

@@ -6,37 +6,49 @@ from numpy.typing import NDArray
 _BLOCK = 64  # boxes whose overlaps are worked out together
 
 
+def overlaps(a: NDArray[np.floating], b: NDArray[np.floating]) -> NDArray[np.floating]:
+    """The IoU of boxes [..., 4], broadcast. That of an empty box is 0."""
+    ax1, ay1, ax2, ay2 = (a[..., corner] for corner in range(4))
+    bx1, by1, bx2, by2 = (b[..., corner] for corner in range(4))
+    shared = np.maximum(np.minimum(ax2, bx2) - np.maximum(ax1, bx1), 0)
+    shared *= np.maximum(np.minimum(ay2, by2) - np.maximum(ay1, by1), 0)
+    union = (ax2 - ax1) * (ay2 - ay1) + (bx2 - bx1) * (by2 - by1) - shared
+    return shared / np.maximum(union, 1e-12)
+
+
 def suppress(
     corners: NDArray[np.floating],
     cells: list[int],
     classes: list[int],
     iou: float,
     limit: int | None,
+    cross_iou: float = 1.0,
 ) -> list[int]:
     """Greedy NMS over (cell, class) pairs, best first. Returns the survivors' positions.
 
-    All classes of a cell share its box, so overlaps are worked out once a cell, and only when
-    needed. Sets of cells are the bits of Python integers.
+    A box suppresses those of its class that overlap it by more than `iou`, and any others that do
+    by more than `cross_iou`. All classes of a cell share its box, so overlaps are worked out once
+    a cell, and only when needed. Sets of cells are the bits of Python integers.
     """
     ranks = {cell: rank for rank, cell in enumerate(dict.fromkeys(cells))}
-    x1, y1, x2, y2 = np.ascontiguousarray(corners[list(ranks)].T, np.float32)
-    area = (x2 - x1) * (y2 - y1)
-    overlaps, size = bytearray(), (len(ranks) + 7) // 8  # a row of `size` bytes for each cell
-    suppressed = dict.fromkeys(classes, 0)
+    boxes = np.asfortranarray(corners[list(ranks)], np.float32)
+    size = (len(ranks) + 7) // 8
+    close, very_close = bytearray(), bytearray()  # a row of `size` bytes for each cell
+    suppressed, for_all = dict.fromkeys(classes, 0), 0
     kept: list[int] = []
     for position, (cell, index) in enumerate(zip(cells, classes, strict=True)):
         rank = ranks[cell]
-        if suppressed[index] >> rank & 1:
+        if (suppressed[index] | for_all) >> rank & 1:
             continue
         if len(kept) == limit:
             break
-        while rank >= (known := len(overlaps) // size):
-            block = slice(known, known + _BLOCK), None
-            wide = np.minimum(x2[block], x2) - np.maximum(x1[block], x1)
-            high = np.minimum(y2[block], y2) - np.maximum(y1[block], y1)
-            shared = np.maximum(wide, 0) * np.maximum(high, 0)
-            close = shared > iou * (area[block] + area - shared)
-            overlaps += np.packbits(close, axis=1, bitorder="little").tobytes()
-        suppressed[index] |= int.from_bytes(overlaps[rank * size : (rank + 1) * size], "little")
+        while rank >= (known := len(close) // size):
+            block = overlaps(boxes[known : known + _BLOCK, None], boxes)
+            close += np.packbits(block > iou, axis=1, bitorder="little").tobytes()
+            if cross_iou < 1:
+                very_close += np.packbits(block > cross_iou, axis=1, bitorder="little").tobytes()
+        row = slice(rank * size, (rank + 1) * size)
+        suppressed[index] |= int.from_bytes(close[row], "little")
+        for_all |= int.from_bytes(very_close[row], "little")
         kept.append(position)
     return kept

@@ -8,15 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .decode import Boxes, Floats, Scored
-from .letterbox import Placement
-from .nms import suppress
+from .decode import Floats, Scored
 from .operators import softmax
 from .spec import BOX_CHANNELS, UNIT, Spec
 
 OFFSET_WEIGHTS = 10.0, 10.0, 5.0, 5.0  # what a detector's offsets have been multiplied by
 MAX_CANDIDATES = 2000  # proposals that go to NMS
-MAX_PAIRS = 10_000  # the best pairs of a box and a class go to NMS
 _MAX_GROWTH = math.log(1000 / 16)
 
 
@@ -55,20 +52,3 @@ def ssd(spec: Spec, outputs: Sequence[NDArray[Any]]) -> Scored:
 def classifier(spec: Spec, logits: Floats) -> Scored:
     whole = np.array([[[0, 0, spec.width, spec.height]]], np.float32)
     return Scored(whole, softmax(logits.reshape(1, -1)))
-
-
-def strongest(
-    scored: Scored, placement: Placement, threshold: float, iou: float, limit: int | None
-) -> Boxes:
-    """The best `limit` boxes that reach the threshold and survive per-class NMS."""
-    rows, classes = np.nonzero(scored.scores >= threshold)
-    order = np.argsort(-scored.scores[rows, classes], kind="stable")
-    rows, classes = rows[order], classes[order]
-    count = scored.corners.shape[1]
-    corners, boxes = placement.to_picture(scored.corners), rows * count + classes % count
-    visible = np.flatnonzero((corners[:, 2:] > corners[:, :2]).all(1)[boxes])[:MAX_PAIRS]
-    kept = visible[
-        suppress(corners, boxes[visible].tolist(), classes[visible].tolist(), iou, limit)
-    ]
-    scores = scored.scores[rows[kept], classes[kept]].astype(float)
-    return Boxes(corners[boxes[kept]], scores, classes[kept])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from .errors import IrdcError
 from .letterbox import Picture, check_picture
 
-OVERLAP = 0.2
+OVERLAP = 0.15
 MAX_TILES = 4096  # in one picture
 
 
@@ -84,6 +84,9 @@ class Tiling:
     def windows(self, shape: tuple[int, ...], height: int, width: int) -> tuple[Window, ...]:
         """For a picture of `shape` and a network's input size: the whole view, then the tiles."""
         return _windows(self, shape[0], shape[1], height, width)
+
+
+WHOLE = Tiling()
 
 
 @lru_cache(maxsize=64)

@@ -5,6 +5,7 @@ import logging
 from tqdm import tqdm
 
 from irdc.hw.driver.detector import Detector
+from irdc.hw.driver.selection import Selection
 from irdc.model.data.dataset import TOP1, Dataset
 from irdc.model.data.names import match_classes, some
 from irdc.model.metrics.detections import Detections, check_shared, collect
@@ -26,6 +27,7 @@ def detect_all(
         log.warning("Scored as missed, as the model has no such class: %s", some(unknown))
     if dataset.metric == TOP1:
         threshold, limit = 0, 1
-    results = detector.stream((sample.read() for sample in dataset), threshold, limit=limit)
+    selection = Selection(cross_iou=1, limit=limit)
+    results = detector.stream((sample.read() for sample in dataset), threshold, selection=selection)
     progress = tqdm(results, total=len(dataset), unit="image", leave=False, disable=None)
     return [collect(result.detections, labels) for result in progress]

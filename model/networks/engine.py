@@ -11,6 +11,7 @@ from irdc.hw.driver.decode import select
 from irdc.hw.driver.detector import Inference
 from irdc.hw.driver.letterbox import Picture, Placement, letterbox
 from irdc.hw.driver.spec import UNIT
+from irdc.hw.driver.tiles import Tiled, crops
 from irdc.model.networks.model import DetectionModel
 
 BATCH = 8
@@ -26,8 +27,8 @@ class TorchEngine:
         with torch.no_grad(), torch.autocast(self.device.type, torch.bfloat16, reduced):
             return function(torch.from_numpy(values).to(self.device))
 
-    def roi_head(self, crops: np.ndarray) -> np.ndarray:
-        return UNIT * self._run(self.network.regions, crops / UNIT).float().cpu().numpy()
+    def roi_head(self, regions: np.ndarray) -> np.ndarray:
+        return UNIT * self._run(self.network.regions, regions / UNIT).float().cpu().numpy()
 
     def _infer(self, pictures: list[Picture], level: int) -> Generator[Inference, None, None]:
         size = self.spec.height, self.spec.width
@@ -39,11 +40,11 @@ class TorchEngine:
             yield Inference(Placement.of(picture.shape, *size), candidates)
 
     def stream(
-        self, images: Iterable[Picture], level: int, depth: int | None = None
+        self, images: Iterable[Picture | Tiled], level: int, depth: int | None = None
     ) -> Generator[Inference, None, None]:
         waiting: list[Picture] = []
         try:
-            for image in images:
+            for image in crops(images):
                 waiting.append(image)
                 if len(waiting) == (depth or BATCH):
                     batch, waiting = waiting, []

@@ -14,7 +14,7 @@ from irdc.hw import driver
 SCRIPT = """
 import json, zlib
 import numpy as np
-from irdc_driver import accelerator, heads, letterbox, registers, scored, spec
+from irdc_driver import accelerator, heads, letterbox, registers, selection, spec, tiles
 
 rng = np.random.RandomState(0)
 network = spec.Spec(64, 96, ("a", "b"), (spec.Head(8, 8, 12, 6),))
@@ -24,7 +24,8 @@ for shape in (480, 640, 3), (7, 5, 3), (4096, 9, 3):
     records = rng.randint(-600, 300, (96, 8), np.int16)
     records.view(np.uint32)[:, 0] = np.arange(96)
     candidates = registers.ResultLists(network, records.view(np.uint8).ravel()).read(-200)
-    boxes = scored.strongest(heads.score(network, candidates), place, 0.32, 0.5, None)
+    view = selection.View(heads.score(network, candidates), place, tiles.Window.whole(shape))
+    boxes = selection.choose([view], [view.window], 0.32)
     print(json.dumps([
         zlib.crc32(image.tobytes()),
         registers.picture(place, True, 0xF0000001, 3 * shape[1]),

@@ -11,8 +11,9 @@ from irdc.hw.driver.decode import label, select
 from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.heads import level_for, score
 from irdc.hw.driver.letterbox import Placement
-from irdc.hw.driver.scored import strongest
+from irdc.hw.driver.selection import Selection, View, choose
 from irdc.hw.driver.spec import Head, Spec
+from irdc.hw.driver.tiles import Window
 
 SPEC = Spec(96, 128, tuple("abc"), (Head(8, 12, 16, 7), Head(16, 6, 8, 7)))
 NATIVE = Placement.of((96, 128), 96, 128)
@@ -20,7 +21,8 @@ NATIVE = Placement.of((96, 128), 96, 128)
 
 def decode(spec, outputs, place, threshold=0.3, iou=0.5, limit=None):
     candidates = [select(output, level_for(spec, threshold)) for output in outputs]
-    return label(spec, strongest(score(spec, candidates), place, threshold, iou, limit))
+    view = View(score(spec, candidates), place, Window(0, 0, place.x.source, place.y.source))
+    return label(spec, choose([view], [view.window], threshold, Selection(iou, 1, limit)))
 
 
 def background():

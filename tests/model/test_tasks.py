@@ -11,7 +11,9 @@ from torchvision.models.detection.image_list import ImageList
 
 from irdc.hw.driver import regions, scored
 from irdc.hw.driver.letterbox import Placement
+from irdc.hw.driver.selection import Selection, View, choose
 from irdc.hw.driver.spec import Spec
+from irdc.hw.driver.tiles import Window
 from irdc.model.networks.heads import describe
 from irdc.model.recipe import load_recipe
 from irdc.model.train.tasks import TASKS, faster_rcnn
@@ -90,7 +92,8 @@ def test_the_driver_finds_the_boxes_that_torchvisions_ssd_finds(torchvision_ssd)
     outputs = {"bbox_regression": rows[..., :4], "cls_logits": rows[..., 4:]}
     (expected,) = torchvision_ssd.postprocess_detections(outputs, [anchors], [(64, 96)])
     place = Placement.of((64, 96), 64, 96)
-    found = scored.strongest(scored.ssd(spec, as_outputs(heads)), place, 0.6, 0.5, None)
+    view = View(scored.ssd(spec, as_outputs(heads)), place, Window(0, 0, spec.width, spec.height))
+    found = choose([view], [view.window], 0.6, Selection(cross_iou=1))
     assert len(found.scores) > 20
     np.testing.assert_allclose(found.corners, expected["boxes"], atol=1e-3)
     np.testing.assert_allclose(found.scores, expected["scores"], atol=1e-5)

@@ -1,50 +1,99 @@
-"""Reading on a thread of its own, so that it overlaps with inference."""
+"""Frames from files, cameras and streams. A failure is a status in a frame's place."""
 
-from contextlib import closing, suppress
-from queue import Empty, Queue
-from threading import Event, Thread
+import time
+from collections.abc import Generator, Sequence
+from itertools import count
+from pathlib import Path
+
+import cv2
 
 from ..errors import IrdcError
-from . import sources
-from .sources import Clip, Frame, Frames
+from ..letterbox import read_image
+from .settings import CameraMode, for_source
+from .sources import USUAL_RATE, Frame, Kind, Source, State, Status
 
-AHEAD = 4  # frames that a file may be read ahead
+PATIENCE = 10.0  # seconds that a camera or a stream may stay silent
+
+Events = Generator[Frame | Status, None, None]
 
 
-def read_ahead(clip: Clip) -> Frames:
-    """Every frame of a file; of a live clip, the newest at each request."""
-    waiting: Queue[Frame | Exception | None] = Queue(1 if clip.live else AHEAD)
-    stop = Event()
-
-    def drop_waiting() -> None:
-        with suppress(Empty):
-            while True:
-                waiting.get_nowait()
-
-    def read() -> None:
+def read(sources: Sequence[Source], modes: Sequence[CameraMode]) -> Events:
+    """Each source in turn. RECONNECTING says that a camera or a stream is worth another try."""
+    for source in sources:
+        if source.kind is not Kind.PICTURE:
+            yield from _video(source, for_source(modes, source.position))
+            continue
         try:
-            with closing(clip.frames):
-                for frame in clip.frames:
-                    if clip.live and isinstance(frame, Frame):
-                        drop_waiting()
-                    waiting.put(frame)
-                    if stop.is_set():
-                        return
-            waiting.put(None)
-        except Exception as error:
-            waiting.put(error)
+            yield Frame(source, read_image(source.address), time.monotonic())
+        except IrdcError as error:
+            yield Status(source, State.FAILED, str(error))
+        if source is sources[-1]:
+            yield Status(source, State.ENDED)
 
-    # A daemon, because an unplugged camera may never return from its read.
-    reader = Thread(target=read, daemon=True)
-    reader.start()
+
+def silence(source: Source) -> Status:
+    return Status(source, State.RECONNECTING, f"{source.name} stopped sending frames")
+
+
+def _video(source: Source, modes: Sequence[CameraMode]) -> Events:
+    capture = _open(source)
     try:
-        while (item := waiting.get(timeout=sources.PATIENCE if clip.live else None)) is not None:
-            if not isinstance(item, Frame | IrdcError):
-                raise item
-            yield item
-    except Empty:
-        yield sources.silent(clip.name)
+        if source.kind is Kind.CAMERA and capture.isOpened():
+            yield from _set_mode(source, capture, modes)
+        rate, length = capture.get(cv2.CAP_PROP_FPS), capture.get(cv2.CAP_PROP_FRAME_COUNT)
+        rate = rate if 0 < rate < 1000 else USUAL_RATE
+        # A file that is served has a length.
+        live = source.kind is Kind.CAMERA or (source.kind is Kind.STREAM and length <= 0)
+        for number in count():
+            success, bgr = capture.read()
+            if not success:
+                break
+            seconds = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            yield Frame(source, bgr[..., ::-1], time.monotonic(), number, rate, live)  # type: ignore[arg-type]
     finally:
-        stop.set()
-        drop_waiting()
-        reader.join(timeout=1)
+        capture.release()
+    if number == 0:
+        state = State.RECONNECTING if live else State.FAILED
+        yield Status(source, state, f"cannot read a frame from {source.name}")
+    elif live:
+        yield silence(source)
+    # Some containers only estimate their length, so the last frame's time must fall short too.
+    elif number < length and seconds + 1 < (length - 1) / rate:
+        reason = f"{source.name} is damaged: it ends after {number} of its {length:.0f} frames"
+        yield Status(source, State.FAILED, reason)
+    else:
+        yield Status(source, State.ENDED)
+
+
+def _open(source: Source) -> cv2.VideoCapture:
+    address = source.address
+    if source.kind is Kind.CAMERA:
+        return cv2.VideoCapture(int(address)) if address.isdecimal() else cv2.VideoCapture(address)
+    if source.kind is Kind.VIDEO:
+        # FFmpeg would take the start of a relative name with a colon for a protocol.
+        return cv2.VideoCapture(str(Path(address).absolute()), cv2.CAP_FFMPEG)
+    # A program that loaded OpenCV before this package has it logging still.
+    getattr(cv2.utils, "logging", cv2).setLogLevel(0)
+    limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, int(1000 * PATIENCE)]
+    limits += [cv2.CAP_PROP_READ_TIMEOUT_MSEC, int(1000 * PATIENCE)]
+    return cv2.VideoCapture(address, cv2.CAP_FFMPEG, limits)
+
+
+def _set_mode(source: Source, capture: cv2.VideoCapture, modes: Sequence[CameraMode]) -> Events:
+    """A camera takes the nearest mode that it has, so say if that is not the one asked for."""
+    asked: dict[int, float] = {}
+    # The sizes on offer depend on the format, and the rates on the size.
+    for code in (mode.format for mode in modes if mode.format):
+        asked[cv2.CAP_PROP_FOURCC] = int.from_bytes(code.encode(), "little")
+    for size in (mode.size for mode in modes if mode.size):
+        asked[cv2.CAP_PROP_FRAME_WIDTH], asked[cv2.CAP_PROP_FRAME_HEIGHT] = size
+    for rate in (mode.rate for mode in modes if mode.rate):
+        asked[cv2.CAP_PROP_FPS] = rate
+    for name, value in asked.items():
+        capture.set(name, value)
+    get = capture.get
+    if any(abs(get(name) - value) > 0.5 for name, value in asked.items()):
+        code = (int(get(cv2.CAP_PROP_FOURCC)) % 2**32).to_bytes(4, "little").decode("latin-1")
+        given = f"{get(cv2.CAP_PROP_FRAME_WIDTH):.0f}x{get(cv2.CAP_PROP_FRAME_HEIGHT):.0f} {code}"
+        reason = f"{source.name} has no such mode, and gives {given} at {get(cv2.CAP_PROP_FPS):g}"
+        yield Status(source, State.RUNNING, f"{reason} frames/s")

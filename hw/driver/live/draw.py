@@ -1,4 +1,4 @@
-"""Boxes and labels on a picture."""
+"""Boxes, labels, lines and counts on a picture."""
 
 import colorsys
 from collections.abc import Sequence
@@ -8,9 +8,12 @@ import numpy as np
 
 from ..decode import Detection
 from ..letterbox import Picture
+from .counting import describe
+from .pipeline import Seen
 
 _FONT = cv2.FONT_HERSHEY_DUPLEX
-_INK = 16, 16, 16
+_INK, _WHITE, _YELLOW = (16, 16, 16), (255, 255, 255), (255, 214, 10)
+_SMALL = 4  # A label keeps off a box of less than this many times its own area.
 
 
 def colour(label: str, classes: Sequence[str]) -> tuple[int, ...]:
@@ -19,27 +22,98 @@ def colour(label: str, classes: Sequence[str]) -> tuple[int, ...]:
     return tuple(round(255 * part) for part in colorsys.hsv_to_rgb(hue, 0.6, 1))
 
 
+def captions(detection: Detection, track: int | None) -> list[str]:
+    """What to write beside a box, and what will do if there is no room for that."""
+    if track is None:
+        return [f"{detection.label} {detection.score:.0%}", detection.label]
+    return [f"{detection.label} #{track}", str(track)]
+
+
+class _Canvas:
+    """A copy of an RGB picture. Lines and letters grow with it."""
+
+    def __init__(self, picture: Picture) -> None:
+        if picture.strides[2] < 0:  # OpenCV reorders a video's frame many times faster than numpy.
+            self.pixels = cv2.cvtColor(picture[..., ::-1], cv2.COLOR_BGR2RGB)
+        else:
+            self.pixels = np.array(picture, order="C")
+        self.height, self.width = picture.shape[:2]
+        self.unit = max(0.8, (max(picture.shape[:2]) / 640) ** 0.6)
+        self._scale, self._weight = 0.5 * self.unit, max(1, int(self.unit))
+        self._margin = round(3 * self.unit)
+
+    def measure(self, text: str) -> tuple[int, int]:
+        (wide, high), _ = cv2.getTextSize(text, _FONT, self._scale, self._weight)
+        return wide + 2 * self._margin, high + 2 * self._margin
+
+    def write(self, text: str, x: int, y: int, ground: Sequence[int]) -> None:
+        wide, high = self.measure(text)
+        cv2.rectangle(self.pixels, (x, y), (x + wide - 1, y + high - 1), ground, cv2.FILLED)
+        origin = x + self._margin, y + high - self._margin - self._weight
+        cv2.putText(self.pixels, text, origin, _FONT, self._scale, _INK, self._weight, cv2.LINE_AA)
+
+    def outline(self, points: Sequence[Sequence[float]], shade: Sequence[int]) -> None:
+        corners = np.rint(points).astype(np.int32)
+        cv2.polylines(self.pixels, [corners], True, shade, round(2 * self.unit), cv2.LINE_AA)
+
+    def boxes(
+        self, detections: Sequence[Detection], classes: Sequence[str], tracks: Sequence[int] | None
+    ) -> None:
+        """A label goes above its box, below it or inside, wherever it hides nothing small."""
+        boxes = np.rint([found.box for found in detections]).astype(int).reshape(-1, 4).tolist()
+        shades = [colour(found.label, classes) for found in detections]
+        for (x1, y1, x2, y2), shade in zip(boxes[::-1], shades[::-1], strict=True):
+            line = max(1, min(round(2 * self.unit), (x2 - x1) // 16, (y2 - y1) // 16))
+            cv2.rectangle(self.pixels, (x1, y1), (x2 - 1, y2 - 1), shade, line)
+
+        taken = np.zeros((self.height, self.width), bool)
+        small = _SMALL * np.prod(self.measure("car 50%"))
+        for x1, y1, x2, y2 in boxes:
+            if (x2 - x1) * (y2 - y1) < small:
+                taken[y1:y2, x1:x2] = True
+        ids = tracks or [None] * len(detections)
+        for found, track, box, shade in zip(detections, ids, boxes, shades, strict=True):
+            for text in captions(found, track):
+                if place := self._claim(taken, box, *self.measure(text)):
+                    self.write(text, *place, shade)
+                    break
+
+    def _claim(
+        self, taken: np.ndarray, box: list[int], wide: int, high: int
+    ) -> tuple[int, int] | None:
+        x = max(0, min(box[0], self.width - wide))
+        for y in box[1] - high, box[3], box[1]:
+            if 0 <= y <= self.height - high and not taken[y : y + high, x : x + wide].any():
+                taken[y : y + high, x : x + wide] = True
+                return x, y
+        return None
+
+
 def annotate(picture: Picture, detections: Sequence[Detection], classes: Sequence[str]) -> Picture:
     """A copy of an RGB picture with its detections, the best on top."""
-    canvas = np.array(picture, order="C")
-    unit = max(0.8, max(canvas.shape[:2]) / 640)  # Lines and letters grow with the picture.
-    line, margin = round(2 * unit), round(4 * unit)
-    scale, weight = 0.5 * unit, round(unit)
+    canvas = _Canvas(picture)
+    canvas.boxes(detections, classes, None)
+    return canvas.pixels
 
-    for label, _, box in reversed(detections):
-        x1, y1, x2, y2 = map(round, box)
-        cv2.rectangle(canvas, (x1, y1), (x2 - 1, y2 - 1), colour(label, classes), line)
 
-    for label, score, box in reversed(detections):
-        text = f"{label} {score:.0%}"
-        (wide, high), _ = cv2.getTextSize(text, _FONT, scale, weight)
-        wide, high = wide + 2 * margin, high + 2 * margin
-        x = max(0, min(round(box[0]) - line // 2, canvas.shape[1] - wide))
-        y = round(box[1]) - (high if box[1] >= high else 0)  # above the box if there is room
-        cv2.rectangle(canvas, (x, y), (x + wide, y + high), colour(label, classes), cv2.FILLED)
-        origin = x + margin, y + high - margin - weight
-        cv2.putText(canvas, text, origin, _FONT, scale, _INK, weight, cv2.LINE_AA)
-    return canvas
+def render(seen: Seen, classes: Sequence[str]) -> Picture:
+    """A frame with its region of interest, lines, zones, boxes and counts."""
+    canvas = _Canvas(seen.frame.pixels)
+    if seen.frame.region:
+        x1, y1, x2, y2 = seen.frame.region.corners
+        canvas.outline([(x1, y1), (x2, y1), (x2, y2), (x1, y2)], _WHITE)
+    for counter in seen.counters:
+        canvas.outline(counter.points, _YELLOW)
+        (wide, high), (x, y) = canvas.measure(counter.name), map(round, counter.points[0])
+        x, y = max(0, min(x, canvas.width - wide)), max(0, min(y, canvas.height - high))
+        canvas.write(counter.name, x, y, _YELLOW)
+    canvas.boxes(seen.result.detections, classes, seen.tracks)
+    y = 0
+    for name, counts in (seen.counts or {}).items():
+        for phrase in describe(counts):
+            canvas.write(f"{name}: {phrase}", 0, y, _YELLOW)
+            y += canvas.measure(name)[1]
+    return canvas.pixels
 
 
 def to_jpeg(picture: Picture) -> bytes:

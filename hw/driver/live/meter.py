@@ -3,6 +3,7 @@
 from collections import deque
 
 from .pipeline import Seen
+from .sources import Source
 
 WINDOW = 30  # frames in the current figures
 
@@ -13,15 +14,14 @@ class Meter:
         self.dropped = 0
         self._start = self._latencies = 0.0
         self._first_cycle = self._last_cycle = 0
-        self._last: tuple[str, int] = "", 0
+        self._next: dict[Source, int] = {}  # the number of each video's next frame
         self._recent: deque[tuple[float, float]] = deque(maxlen=WINDOW)  # (captured, latency)
 
     def add(self, seen: Seen) -> None:
-        source, _, captured, number, _ = seen.frame
+        source, _, captured, number, *_ = seen.frame
         if number is not None:
-            expected = self._last[1] + 1 if self._last[0] == source else 0
-            self.dropped += max(0, number - expected)
-            self._last = source, number
+            self.dropped += number - self._next.get(source, 0)
+            self._next[source] = number + 1
         self._last_cycle = seen.result.done_cycle or 0
         if not self.frames:
             self._start, self._first_cycle = captured, self._last_cycle
@@ -29,11 +29,16 @@ class Meter:
         self._latencies += seen.latency
         self._recent.append((captured, seen.latency))
 
+    @property
+    def rate(self) -> float:
+        """Frames a second lately; 0 until there are two."""
+        first, last = sum(self._recent[0]), sum(self._recent[-1])
+        return (len(self._recent) - 1) / (last - first) if last > first else 0
+
     def current(self) -> str:
         """The figures of the last few frames."""
-        first, last = sum(self._recent[0]), sum(self._recent[-1])
-        rate = (len(self._recent) - 1) / (last - first) if last > first else 0
-        return self._text(rate, sum(latency for _, latency in self._recent) / len(self._recent))
+        latencies = [latency for _, latency in self._recent]
+        return self._text(self.rate, sum(latencies) / len(latencies))
 
     def overall(self) -> str:
         rate = self.frames / (sum(self._recent[-1]) - self._start)

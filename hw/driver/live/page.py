@@ -1,27 +1,61 @@
-"""A web page that shows the newest frame.
+"""A web page that shows each source's newest frame, and whether it is still live.
 
-The browser asks for each frame and draws the boxes, so a slow viewer never holds up the detector.
+The browser asks for frames and draws the boxes, so a slow viewer never holds up the detector.
 """
 
 import base64
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from ipaddress import ip_address
 from pathlib import Path
 from threading import Condition, Thread
+from time import monotonic, sleep
+from typing import Any
 
 from ..errors import IrdcError
-from .draw import colour, to_jpeg
+from .counting import describe
+from .draw import captions, colour, to_jpeg
+from .meter import Meter
 from .pipeline import Seen
+from .sources import Kind, State, Status
+
+STALL = 3.0  # seconds without a frame, or three of a slow source's intervals
+MAX_VIEWS = 16  # Beyond these, the oldest that has ended makes way.
+MAX_ERRORS = 20
+_POLL = 1.0  # seconds that a request waits for news
+
+
+@dataclass
+class _View:
+    """The panel of one lane."""
+
+    name: str
+    state: State = State.RUNNING
+    reason: str = ""
+    seen: Seen | None = None
+    speed: str = ""
+    serial: int = 0  # the page's, when `seen` came
+    shown_at: float = 0.0
+    interval: float = 0.0
 
 
 class Page(ThreadingHTTPServer):
-    """Serves from the moment it is made until `close`. Port 0 takes any free port."""
+    """Serves until the end of its `with` block. Port 0 takes any free port.
 
-    def __init__(self, address: tuple[str, int], classes: Sequence[str]) -> None:
+    `busy` says whether the detector has a frame that it has not answered. `errors` may grow.
+    """
+
+    def __init__(
+        self,
+        address: tuple[str, int],
+        classes: Sequence[str],
+        busy: Callable[[], bool],
+        errors: Sequence[str],
+    ) -> None:
         try:
             super().__init__(address, _Handler)
         except OSError as error:
@@ -29,36 +63,98 @@ class Page(ThreadingHTTPServer):
             raise IrdcError(f"cannot serve on {host}:{port}: {error.strerror}") from None
         self.host = self.socket.getsockname()[0]
         self.url = f"http://{self.host}:{self.server_port}/"
-        self._classes = classes
+        self._classes, self._busy, self._errors = classes, busy, errors
         self._changed = Condition()
-        self._serial = 0
-        self._newest: tuple[Seen, str] | None = None
+        self._serial = 1
+        self._views: dict[int, _View] = {}
+        self._over: tuple[str, str] | None = None  # the last state, and its reason
+        self._started, self._asked_at = monotonic(), -float("inf")
         Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
-    def show(self, seen: Seen, speed: str) -> None:
+    def show(self, seen: Seen, meter: Meter) -> None:
+        source, interval = seen.frame.source, 1 / meter.rate if meter.rate else seen.latency
+        view = _View(source.name, seen=seen, speed=meter.current(), interval=interval)
         with self._changed:
-            self._serial += 1
-            self._newest = seen, speed
-            self._changed.notify_all()
+            self._views[source.lane] = replace(view, serial=self._announce(), shown_at=monotonic())
 
-    def frame_after(self, serial: int) -> bytes:
-        """The newest frame as JSON, once it is not frame `serial`; `null` if that takes long."""
+    def tell(self, status: Status) -> None:
+        source, state, reason = status
         with self._changed:
-            fresh = self._changed.wait_for(lambda: self._serial != serial, timeout=5)
-            serial, newest = self._serial, self._newest
-        if not fresh or not newest:
-            return b"null"
-        seen, speed = newest
-        jpeg = base64.b64encode(to_jpeg(seen.frame.pixels)).decode()
-        record = seen.record()
-        for detection in record["detections"]:
-            detection["colour"] = colour(detection["label"], self._classes)
-        record.update(serial=serial, speed=speed, jpeg=jpeg)
-        return json.dumps(record).encode()
+            view = self._views.setdefault(source.lane, _View(source.name, shown_at=monotonic()))
+            if source.kind is not Kind.PICTURE or state is State.ENDED:  # A folder goes on.
+                view.state, view.reason = state, "" if state is State.RUNNING else reason
+            ended = [lane for lane, view in self._views.items() if view.state is State.ENDED]
+            if ended and len(self._views) > MAX_VIEWS:
+                del self._views[ended[0]]
+            self._announce()
 
-    def close(self) -> None:
+    def end(self, state: str = "ended", reason: str = "there are no more frames") -> None:
+        with self._changed:
+            self._over = state, reason
+            self._announce()
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        known = isinstance(error, IrdcError | OSError)  # Others' messages are not vetted.
+        usual = "irdc has failed" if isinstance(error, Exception) else "irdc was told to stop"
+        self.end("stopped", str(error) if known else usual)
+        if monotonic() < self._asked_at + 2 * _POLL:
+            sleep(_POLL)  # A viewer hears why before the port closes.
         self.shutdown()
         self.server_close()
+
+    def news(self, after: int) -> bytes:
+        """The state as JSON, with the frames that are newer than serial number `after`."""
+        with self._changed:
+            self._asked_at = monotonic()
+            self._changed.wait_for(lambda: self._serial != after, _POLL)
+            serial, over = self._serial, self._over
+            views = [(lane, replace(view)) for lane, view in sorted(self._views.items())]
+        panels = []
+        for lane, view in views:
+            state, reason = self._state(view, over)
+            panel = {"id": lane, "name": view.name, "state": state, "reason": reason}
+            if view.seen and not view.serial <= after <= serial:
+                panel.update(speed=view.speed, frame=self._frame(view.seen))
+            panels.append(panel)
+        states = {panel["state"]: panel["reason"] for panel in panels}
+        if not panels:
+            state, reason = self._state(_View("", shown_at=self._started), over)
+            states = {"starting" if state == "live" else state: reason}
+        order = "live", "stalled", "reconnecting", *states
+        state, reason = over or next((each, states[each]) for each in order if each in states)
+        fields = {"serial": serial, "state": state, "reason": reason, "views": panels}
+        return json.dumps({**fields, "errors": self._errors[-MAX_ERRORS:]}).encode()
+
+    def _announce(self) -> int:
+        self._serial += 1
+        self._changed.notify_all()
+        return self._serial
+
+    def _state(self, view: _View, over: tuple[str, str] | None) -> tuple[str, str]:
+        if view.state is not State.RUNNING and not (over and view.state is State.RECONNECTING):
+            return view.state.value, view.reason
+        if over:
+            return over[0], ""
+        silent = monotonic() - view.shown_at
+        if silent < max(STALL, 3 * view.interval):
+            return "live", ""
+        cause = "the detector has not answered" if self._busy() else "no frame has come"
+        return "stalled", f"{cause} for {silent:.0f} s"
+
+    def _frame(self, seen: Seen) -> dict[str, Any]:
+        record = seen.record()
+        for fields, detection in zip(record["detections"], seen.result.detections, strict=True):
+            fields["colour"] = colour(detection.label, self._classes)
+            fields["captions"] = captions(detection, fields.get("track"))
+        return {
+            **record,
+            "jpeg": base64.b64encode(to_jpeg(seen.frame.pixels)).decode(),
+            "region": seen.frame.region,
+            "counters": [
+                {"name": counter.name, "points": counter.points, "counts": describe(counts)}
+                for counter, counts in zip(seen.counters, (seen.counts or {}).values(), strict=True)
+            ],
+        }
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -72,8 +168,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(HTTPStatus.FORBIDDEN)
         elif path == "/":
             self._send("text/html", Path(__file__).with_suffix(".html").read_bytes())
-        elif path == "/frame" and serial.isdecimal():
-            self._send("application/json", self.server.frame_after(int(serial)))
+        elif path == "/news" and serial.isdecimal():
+            self._send("application/json", self.server.news(int(serial)))
         else:
             self.send_error(HTTPStatus.NOT_FOUND)
 

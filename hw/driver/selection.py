@@ -1,0 +1,175 @@
+"""From a network's scored boxes to a picture's detections: threshold, NMS and merging tiles."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .decode import IOU, Boxes, Floats, Scored
+from .errors import IrdcError
+from .letterbox import Placement
+from .nms import overlaps, suppress
+from .tiles import Window
+
+MAX_PAIRS = 10_000  # the best pairs of a box and a class go to NMS
+EDGE = 0.02  # A box this near to its tile's edge, as a share of the tile, may be cut off.
+
+Indices = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which boxes to keep. Benchmarks' mAP takes `cross_iou=1`: NMS within each class alone."""
+
+    iou: float = IOU  # A box suppresses weaker ones of its class that overlap it by more,
+    cross_iou: float = 0.7  # and of any class by more than this. Below 1, a box has one label.
+    limit: int | None = 300
+    classes: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        for value in self.iou, self.cross_iou:
+            if not 0 <= value <= 1:
+                raise IrdcError(f"an IoU must be from 0 to 1, not {value}")
+
+    def indices(self, classes: Sequence[str]) -> list[int] | None:
+        """The places of the wanted classes among a model's, whatever their letter case."""
+        if self.classes is None:
+            return None
+        known = [name.casefold() for name in classes]
+        wanted = [name.casefold() for name in self.classes]
+        if unknown := [name for name in wanted if name not in known]:
+            raise IrdcError(f"the model has no class {unknown[0]}: it has {', '.join(classes)}")
+        return [index for index, name in enumerate(known) if name in wanted]
+
+
+USUAL = Selection()
+
+
+class View(NamedTuple):
+    """What the network made of one window of a picture."""
+
+    scored: Scored
+    placement: Placement
+    window: Window
+
+
+class _Pairs(NamedTuple):
+    """Pairs of a box and a class, best first."""
+
+    corners: NDArray[np.float64]  # [n, 4], in the picture's pixels
+    scores: NDArray[np.float64]
+    classes: Indices
+    boxes: Indices  # the same for pairs that share their corners
+    views: Indices
+
+    def take(self, which: NDArray[np.generic] | list[int] | slice) -> "_Pairs":
+        return _Pairs(*(column[which] for column in self))  # type: ignore[index]
+
+    def survivors(self, selection: Selection, limit: int | None = None) -> "_Pairs":
+        _, first, cells = np.unique(self.boxes, return_index=True, return_inverse=True)
+        pairs = self.corners[first], cells.tolist(), self.classes.tolist()
+        return self.take(suppress(*pairs, selection.iou, limit, selection.cross_iou))
+
+
+def choose(
+    views: Sequence[View],
+    windows: Sequence[Window],
+    threshold: float,
+    selection: Selection = USUAL,
+    classes: Sequence[int] | None = None,
+) -> Boxes:
+    """The best boxes of a picture, of these classes. `views` may leave out empty `windows`."""
+    if not views:
+        return Boxes(np.zeros((0, 4)), np.zeros(0), np.zeros(0, np.intp))
+    pairs = _pairs(views, threshold, one_label=selection.cross_iou < 1)
+    if len(windows) > 1:
+        pairs = _merge_tiles(pairs, [view.window for view in views], windows, selection)
+    # The class filter comes last, so that asking for dogs does not relabel a horse as one.
+    pairs = pairs.survivors(selection, selection.limit if classes is None else None)
+    if classes is not None:
+        pairs = pairs.take(np.flatnonzero(np.isin(pairs.classes, classes))[: selection.limit])
+    return Boxes(*pairs[:3])
+
+
+def _pairs(views: Sequence[View], threshold: float, one_label: bool) -> _Pairs:
+    corners = np.concatenate(
+        [place.to_picture(scored.corners) + window[:2] * 2 for scored, place, window in views]
+    )
+    scores = np.concatenate([view.scored.scores for view in views])
+    if one_label:
+        rows = np.flatnonzero(scores.max(1) >= threshold)
+        classes = scores[rows].argmax(1)
+    else:
+        rows, classes = np.nonzero(scores >= threshold)
+    each = views[0].scored.corners.shape[1]  # A two-stage detector has a box for each class.
+    boxes, scores = rows * each + classes % each, scores[rows, classes].astype(float)
+    order = np.argsort(-scores, kind="stable")
+    visible = (corners[:, 2:] > corners[:, :2]).all(1)  # not wholly in the grey border
+    order = order[visible[boxes[order]]][:MAX_PAIRS]
+    ends = np.cumsum([len(view.scored.scores) for view in views])
+    owners = np.searchsorted(ends, rows[order], "right")
+    return _Pairs(corners[boxes[order]], scores[order], classes[order], boxes[order], owners)
+
+
+def _merge_tiles(
+    pairs: _Pairs, seen: Sequence[Window], windows: Sequence[Window], selection: Selection
+) -> _Pairs:
+    """Fold each box that a tile's edge has cut off into the rest of its object.
+
+    Two boxes are of one object if they agree in the part of the picture that both their windows
+    show. A piece gives way to a whole box, and pieces that have none are joined.
+    """
+    every = np.array([window.corners for window in windows])
+    frames = np.array([window.corners for window in seen], float)
+    inner = frames != [*every[:, :2].min(0), *every[:, 2:].max(0)]
+    reach = EDGE * np.tile(frames[:, 2:] - frames[:, :2], 2)
+    at_edge = np.abs(pairs.corners - frames[pairs.views]) <= reach[pairs.views]
+    is_cut = (at_edge & inner[pairs.views]).any(1)
+    whole, pieces = (pairs.take(part).survivors(selection) for part in (~is_cut, is_cut))
+    pairs = _Pairs(*map(np.concatenate, zip(whole, pieces, strict=True)))
+
+    count = len(whole.scores)
+    owner = list(range(len(pairs.scores)))  # the pair that stands for each
+
+    def root(index: int) -> int:
+        while owner[index] != index:
+            index = owner[index]
+        return index
+
+    for piece, other in _same_objects(pairs, count, frames, selection):
+        better, worse = sorted((root(piece), root(other)))
+        if better == worse or worse < count:  # Two whole boxes stay two objects.
+            continue
+        owner[worse] = better
+        if pairs.classes[better] == pairs.classes[worse]:
+            pairs.scores[better] = max(pairs.scores[better], pairs.scores[worse])
+        if better >= count:
+            both = pairs.corners[[better, worse]]
+            pairs.corners[better] = *both[:, :2].min(0), *both[:, 2:].max(0)
+    kept = np.flatnonzero(np.equal(owner, np.arange(len(owner))))
+    merged = pairs.take(kept[np.argsort(-pairs.scores[kept], kind="stable")])
+    return merged._replace(boxes=np.arange(len(kept)))
+
+
+def _same_objects(
+    pairs: _Pairs, first_piece: int, frames: Floats, selection: Selection
+) -> list[tuple[int, int]]:
+    """Each piece with the earlier boxes from other windows that agree with it, closest first."""
+    x1, y1, x2, y2 = np.ascontiguousarray(pairs.corners.T)
+    piece = slice(first_piece, None), None
+    touching = (x1[piece] < x2) & (x1 < x2[piece]) & (y1[piece] < y2) & (y1 < y2[piece])
+    a, b = np.nonzero(touching)
+    a += first_piece
+    apart = (b < a) & (pairs.views[a] != pairs.views[b])
+    a, b = a[apart], b[apart]
+
+    def seen_from(boxes: Indices, others: Indices) -> Floats:
+        frame = frames[pairs.views[others]]
+        return np.clip(pairs.corners[boxes], frame[:, [0, 1, 0, 1]], frame[:, [2, 3, 2, 3]])
+
+    iou = overlaps(seen_from(a, b), seen_from(b, a))
+    same = iou > np.where(pairs.classes[a] == pairs.classes[b], selection.iou, selection.cross_iou)
+    order = np.flatnonzero(same)[np.argsort(-iou[same], kind="stable")]
+    return list(zip(a[order].tolist(), b[order].tolist(), strict=True))
