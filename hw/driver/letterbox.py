@@ -1,5 +1,6 @@
 """Pictures to network inputs, in the integer arithmetic of the accelerator's shell."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -124,13 +125,21 @@ class Header(NamedTuple):
 def read_header(path: str | Path) -> Header:
     """Describe a picture without decoding its pixels."""
     with _opened(path) as file:
-        tags = Image.Image.getexif(file)  # PNG's own getexif would decode the pixels.
+        # PNG's own getexif decodes the pixels, in case the tags follow them, as ImageMagick's do.
+        late = file.format == "PNG" and b"eXIf" in _tail(path)
+        tags = file.getexif() if late else Image.Image.getexif(file)
         # Pillow gives a TIFF's size as stored or as turned, depending on its version.
         width, height = (tags[_WIDTH], tags[_HEIGHT]) if file.format == "TIFF" else file.size
         orientation = tags.get(_ORIENTATION, 1)
     if orientation in (5, 6, 7, 8):
         width, height = height, width
     return Header(width, height, orientation)
+
+
+def _tail(path: str | Path) -> bytes:
+    with Path(path).open("rb") as stream:
+        stream.seek(max(0, stream.seek(0, os.SEEK_END) - (1 << 17)))
+        return stream.read()
 
 
 def read_image(path: str | Path) -> Picture:

@@ -94,6 +94,16 @@ def test_a_picture_is_turned_once_as_its_tag_says(tmp_path, mode, kind):
         assert read_header(path) == (*upright.shape[::-1], orientation)
 
 
+def test_a_pngs_tags_may_follow_its_pixels(tmp_path):
+    path, exif = tmp_path / "a.png", Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(noise(4, 6)).save(path, exif=exif)
+    data = path.read_bytes()
+    tags, pixels, end = (data.index(chunk) - 4 for chunk in (b"eXIf", b"IDAT", b"IEND"))
+    path.write_bytes(data[:tags] + data[pixels:end] + data[tags:pixels] + data[end:])
+    assert read_header(path) == (4, 6, 6) and read_image(path).shape == (6, 4, 3)
+
+
 @pytest.mark.parametrize(
     ("name", "dtype", "black", "white"),
     [

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -32,16 +33,16 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         help="a picture, a video, a folder of them, a stream's URL or a camera's number",
     )
     _add_outputs(parser.add_argument_group("output").add_argument)
-    _add_selection(parser.add_argument_group("which boxes").add_argument)
+    boxes = parser.add_argument_group("which boxes")
+    boxes.add_argument(
+        "--threshold",
+        type=float,
+        metavar="X",
+        help="the lowest score to report (default: the model's own, or 0.3)",
+    )
+    add_selection_options(boxes)
     looking = parser.add_argument_group("where to look")
     add_tile_options(looking)
-    looking.add_argument(
-        "--region",
-        type=_shape(most=2),
-        action="append",
-        metavar="X1,Y1,X2,Y2",
-        help="look only in this rectangle",
-    )
     about = (
         "Points are in pixels or percentages, as in 0,50%,100%,50%. @2 after a region, a line, "
         "a zone or a camera's setting limits it to the second SOURCE."
@@ -65,6 +66,13 @@ def add_tile_options(parser: argparse._ActionsContainer) -> None:
         metavar="X",
         help="the share of a tile that its neighbour sees too (default: 0.15)",
     )
+    add(
+        "--region",
+        type=_shape(most=2),
+        action="append",
+        metavar="X1,Y1,X2,Y2",
+        help="look only in this rectangle",
+    )
 
 
 def _add_outputs(add: Callable[..., object]) -> None:
@@ -79,13 +87,8 @@ def _add_outputs(add: Callable[..., object]) -> None:
     )
 
 
-def _add_selection(add: Callable[..., object]) -> None:
-    add(
-        "--threshold",
-        type=float,
-        metavar="X",
-        help="the lowest score to report (default: the model's own, or 0.3)",
-    )
+def add_selection_options(parser: argparse._ActionsContainer) -> None:
+    add = parser.add_argument
     add(
         "--classes",
         type=_names,
@@ -164,11 +167,12 @@ def tiling_of(args: argparse.Namespace) -> Tiling:
     return Tiling(args.tile or bool(given), **given)
 
 
-def selection_of(args: argparse.Namespace) -> Selection:
-    from ..selection import Selection
+def selection_of(args: argparse.Namespace, base: Selection | None = None) -> Selection:
+    """`base` gives whatever the options do not."""
+    from ..selection import USUAL
 
     given = _given(iou=args.nms_iou, cross_iou=args.cross_iou, limit=args.max_boxes)
-    return Selection(classes=args.classes, **given)
+    return replace(base or USUAL, **given, **_given(classes=args.classes))
 
 
 def settings_of(args: argparse.Namespace) -> Settings:

@@ -4,7 +4,6 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +13,7 @@ from ..selection import USUAL, Selection
 from ..tiles import WHOLE, Tiled, Tiling
 from .counting import Counts, Line, Scene, Zone
 from .feeds import Feeds
-from .settings import PLAIN, Settings, for_source
+from .settings import PLAIN, Settings, for_source, within
 from .sources import Frame, Kind, Source, State, Status, find_sources
 from .tracker import LOW_SCORE
 
@@ -91,9 +90,9 @@ class Pipeline:
             if isinstance(event, Status):
                 self._in_flight.append(event)
                 continue
-            source, shape, tiling = event.source, event.pixels.shape, self._tiling
-            for region in for_source(self._settings.regions, source.position):
-                tiling = replace(tiling, region=region.bounds(shape[1], shape[0]))
+            source, shape = event.source, event.pixels.shape
+            regions = for_source(self._settings.regions, source.position)
+            tiling = within(self._tiling, regions, shape)
             try:
                 windows = tiling.windows(shape, spec.height, spec.width)
             except IrdcError as error:

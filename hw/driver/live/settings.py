@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from ..errors import IrdcError
+
+if TYPE_CHECKING:
+    from ..tiles import Tiling
 
 RECONNECT = 30.0  # seconds
 TRACK_MEMORY = 2.0  # seconds
@@ -55,6 +58,11 @@ class Shape(NamedTuple):
     def bounds(self, width: int, height: int) -> tuple[int, int, int, int]:
         xs, ys = zip(*self.points(width, height), strict=True)
         return math.floor(min(xs)), math.floor(min(ys)), math.ceil(max(xs)), math.ceil(max(ys))
+
+
+def within(tiling: "Tiling", regions: Sequence[Shape] | None, shape: tuple[int, ...]) -> "Tiling":
+    """`tiling` in the last of `regions`, for a picture of `shape`."""
+    return replace(tiling, region=regions[-1].bounds(shape[1], shape[0])) if regions else tiling
 
 
 class CameraMode(NamedTuple):
