@@ -14,7 +14,7 @@ from irdc.flow.dataflow.design import frontier
 from irdc.flow.hardware.resources import NAMES
 from irdc.flow.target import DATAFLOW, LOOPED, Target
 from irdc.hw.driver.errors import IrdcError
-from irdc.model import outputs
+from irdc.model import catalog, outputs
 
 PLOT = "explore plot"  # What irdc writes the picture as.
 
@@ -22,7 +22,7 @@ Point = dict[str, Any]
 
 
 def open_model(
-    name: str | models.Choice, classes: int = models.RECIPE_CLASSES, overrides: Sequence[str] = ()
+    name: str | models.Choice, classes: int = catalog.CLASSES, overrides: Sequence[str] = ()
 ) -> steps.Build:
     """`classes` and `overrides` apply to a recipe. With overrides, a name means the recipe."""
     choice = (

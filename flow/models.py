@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 EXPORTED = "model.onnx"
 EXPORT = "export"  # What irdc writes such a file as.
-RECIPE_CLASSES = 20  # Of an untrained recipe, unless the user says.
 
 Size = tuple[int, int]  # Height and width
 
@@ -30,7 +29,7 @@ Size = tuple[int, int]  # Height and width
 @cache
 def code() -> list[Path]:
     """Every file of ours that an export or a bundle may depend on, for the cache's keys."""
-    sources = (flow, "*.*"), (hw, "*.*"), (catalog, "*.py")
+    sources = (flow, "*.*"), (hw, "*.*"), (catalog, "*.py"), (catalog, "*.toml")
     files = (
         path
         for module, pattern in sources
@@ -44,9 +43,7 @@ def frozen(model: str | Path, image_size: Size | None = None) -> "IntegerModel":
     from irdc.model.checkpoint import load_detector
     from irdc.model.integer.freeze import freeze
 
-    return freeze(
-        load_detector(str(model), image_size) if image_size else load_detector(str(model))
-    )
+    return freeze(load_detector(str(model), image_size))
 
 
 def _exported(network: "IntegerModel") -> bytes:
@@ -150,7 +147,7 @@ class Choice:
 
     name: str
     image_size: Size | None = None
-    classes: int = RECIPE_CLASSES
+    classes: int = catalog.CLASSES
     overrides: Sequence[str] = ()
 
     @property

@@ -7,6 +7,7 @@ result that it has been given, until it exits, and pruning passes over those.
 import fcntl
 import hashlib
 import os
+import re
 import shutil
 import threading
 import time
@@ -85,6 +86,10 @@ def _remove_if_idle(folder: Path) -> bool:
     return True
 
 
+def _is_result(path: Path) -> bool:
+    return bool(re.fullmatch(rf"[0-9a-f]{{{_KEY_DIGITS}}}(\.partial)?", path.name))
+
+
 def _size(folder: Path) -> int:
     return sum(path.lstat().st_size for path in folder.rglob("*"))
 
@@ -93,7 +98,7 @@ def prune(limit_bytes: float) -> None:
     """Remove results that have long been idle, and then the oldest until the rest fit."""
     results = []
     for locks in _root().glob(f"*/{_IN_USE}"):
-        for folder in locks.parent.glob("[0-9a-f]" * _KEY_DIGITS + "*/"):
+        for folder in filter(_is_result, locks.parent.iterdir()):
             with suppress(FileNotFoundError):  # Another process may be pruning too.
                 results.append((folder.stat().st_mtime, _size(folder), folder))
     total = sum(size for _, size, _ in results)

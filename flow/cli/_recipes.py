@@ -4,7 +4,7 @@ import argparse
 import os
 import re
 
-CLASSES = 20  # Of an untrained recipe
+from irdc.model.catalog import CLASSES
 
 
 def set_argument(parser: argparse.ArgumentParser) -> None:

@@ -1,0 +1,74 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from irdc.flow import models
+from irdc.flow.boards import load_board
+from irdc.flow.bundle.options import read_budget
+from irdc.flow.cli import main
+from irdc.flow.frontend import qonnx_file
+from irdc.flow.frontend.cpu import CpuNetwork
+from irdc.hw.driver.errors import IrdcError
+from irdc.model.checkpoint import save_detector
+from irdc.model.integer.random_network import random_detector
+
+STORED = Path(__file__).parents[1] / "stored"
+HALF = {"lut": 26600, "ff": 53200, "bram36": 70, "uram": 0, "dsp": 110}
+
+
+@pytest.mark.parametrize(
+    ("caps", "counts"),
+    [
+        ([], {}),
+        (["50%"], HALF),
+        (["dsp=0", "0.5"], HALF | {"dsp": 0}),
+        (["LUTs=20k, BRAM=33%", "ff=.1"], {"lut": 20000, "bram36": 46, "ff": 10640}),
+        (["bram36=12.5,dsp=100%"], {"bram36": 12.5, "dsp": 220}),
+    ],
+)
+def test_a_budget_is_shares_or_counts(caps, counts):
+    assert read_budget(caps, load_board("pynq-z2")) == counts
+
+
+@pytest.mark.parametrize("cap", ["", "50", "lut=150%", "lut=-5", "lut=20,000", "cores=2", "dsp=nan"])
+def test_a_budget_that_is_unclear_is_refused(cap):
+    with pytest.raises(IrdcError, match="budget"):
+        read_budget([cap], load_board("pynq-z2"))
+
+
+def outputs_at(model, size):
+    image = np.random.default_rng(0).integers(0, 256, (*size, 3), np.uint8)
+    network = CpuNetwork(qonnx_file.load(models.resolve(model, size)))
+    assert (network.spec.height, network.spec.width) == size
+    return torch.from_numpy(image).permute(2, 0, 1)[None].float(), network.run(image)
+
+
+def check(found, expected):
+    for ours, theirs in zip(found, expected, strict=True):
+        np.testing.assert_array_equal(ours, theirs[0].permute(1, 2, 0))
+
+
+def test_a_file_at_another_size_is_the_same_network(saved):
+    network = random_detector((32, 32), 8, [(8, 1), (16, 2)], [1, 2])
+    image, found = outputs_at(saved(network), (48, 80))
+    check(found, network(image))
+
+
+def test_a_gated_run_is_frozen_again_for_its_new_size(untrained, tmp_path):
+    run = tmp_path / "best.safetensors"
+    save_detector(untrained("scenes+dsf", ["image_size=32"]), run)
+    image, found = outputs_at(run, (32, 96))
+    check(found, models.frozen(run, (32, 96))(image))
+
+
+def test_build_takes_a_size(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    command = ["build", str(STORED / "best.safetensors"), "--board", "pynq-z2", "--no-vivado"]
+    assert main([*command, "--image-size", "24X40", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["input_shape"] == [24, 40, 3]
+    assert Path("build/best-24x40-pynq-z2/bundle.json").is_file()
+    assert main([*command, "--image-size", "5000"]) == 1
+    assert "4096" in capsys.readouterr().err
