@@ -20,7 +20,8 @@ BIN   := .venv/bin
 LIGHT := .venv/light
 READY := .venv/ready
 
-INSTALL := $(BIN)/uv pip install --python $(BIN)/python --constraints requirements.lock -e .
+INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode \
+  --constraints requirements.lock -e .
 
 # A variable's text as one shell word, whatever it holds.
 word-of = '$(subst ','\'',$(value $1))'

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from irdc.hw.driver.errors import IrdcError
+from irdc.hw.driver.marks import is_marked, mark
 from irdc.model.atomic import write_atomically
 
 if TYPE_CHECKING:
@@ -16,18 +17,6 @@ if TYPE_CHECKING:
 
 BUNDLE_FILES = "files.json"  # Lists what a build wrote into a bundle.
 FIGURES = ".png", ".svg", ".pdf"
-_REACH = 1 << 16  # A mark is within this many bytes of a file's start or end.
-
-
-def mark(purpose: str) -> str:
-    """The text to put in a file's comment or metadata."""
-    return f"Written by irdc: {purpose}."
-
-
-def _is_marked(file: io.BufferedIOBase, purpose: str) -> bool:
-    start = file.read(_REACH)
-    file.seek(max(file.seek(0, io.SEEK_END) - _REACH, 0))
-    return any(mark(purpose).encode() in end for end in (start, file.read()))
 
 
 def check(path: Path, purpose: str) -> None:
@@ -42,7 +31,7 @@ def check(path: Path, purpose: str) -> None:
         raise IrdcError(f"{path} is part of a bundle: choose another name")
     if path.is_file():
         with path.open("rb") as file:
-            if _is_marked(file, purpose):
+            if is_marked(file, purpose):
                 return
     raise IrdcError(
         f"{path} exists, and is not an earlier {purpose} of irdc's: "
@@ -52,7 +41,7 @@ def check(path: Path, purpose: str) -> None:
 
 def write(path: Path, content: bytes, purpose: str) -> None:
     """Write `content`, which holds `mark(purpose)`, whole or not at all."""
-    assert _is_marked(io.BytesIO(content), purpose)
+    assert is_marked(io.BytesIO(content), purpose)
     check(path, purpose)
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path.resolve(), content)

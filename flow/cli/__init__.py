@@ -13,14 +13,13 @@ import warnings
 from collections.abc import Sequence
 
 from irdc.hw.driver.errors import IrdcError
+from irdc.hw.driver.live.options import Parser
 
 TRAINING_PACKAGES = "brevitas", "timm", "torch", "torchvision"  # A light installation has none.
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="irdc", description="Train a 1-bit object detector and put it on an FPGA."
-    )
+    parser = Parser(prog="irdc", description="Train a 1-bit object detector and put it on an FPGA.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for found in pkgutil.iter_modules(__path__):
         if not found.name.startswith("_"):

@@ -78,7 +78,9 @@ def _wiring(blif: Iterable[str]) -> dict[str, Any]:
     control_sets: Counter[tuple[str | None, ...]] = Counter()
     ignored = {"$false", "$true", "$undef"}
     for line in blif:
-        if line.startswith(".subckt "):
+        if line.startswith(".inputs "):
+            pins.update(line.split()[1:])
+        elif line.startswith(".subckt "):
             _, cell, *connections = line.split()
             nets = dict(connection.split("=", 1) for connection in connections)
             pins.update(nets.values())

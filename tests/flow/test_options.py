@@ -33,7 +33,9 @@ def test_a_budget_is_shares_or_counts(caps, counts):
     assert read_budget(caps, load_board("pynq-z2")) == counts
 
 
-@pytest.mark.parametrize("cap", ["", "50", "lut=150%", "lut=-5", "lut=20,000", "cores=2", "dsp=nan"])
+@pytest.mark.parametrize(
+    "cap", ["", "50", "lut=150%", "lut=-5", "lut=20,000", "cores=2", "dsp=nan"]
+)
 def test_a_budget_that_is_unclear_is_refused(cap):
     with pytest.raises(IrdcError, match="budget"):
         read_budget([cap], load_board("pynq-z2"))
