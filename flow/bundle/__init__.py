@@ -57,13 +57,26 @@ def _amend_report(folder: Path, changes: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _routed_figures(folder: Path) -> dict[str, Any]:
-    if not all((folder / "vivado" / name).is_file() for name in routed.REPORTS):
-        return {}
-    return routed.figures(folder / "vivado", read_json(folder / MANIFEST)["clock_mhz"])
+    """A report that cannot be read must not fail a build that has its bitstream."""
+    if (folder / BITSTREAM).exists() and (folder / "vivado" / routed.TIMING).exists():
+        try:
+            return routed.figures(folder / "vivado", read_json(folder / MANIFEST)["clock_mhz"])
+        except (IrdcError, OSError) as error:
+            tell(f"The report leaves out Vivado's figures: {error}")
+    return {}
+
+
+def _serves(earlier: Path, fresh: Path, aim_mhz: float) -> bool:
+    """Whether a bundle has a bitstream of the same design, routed for at least this clock."""
+    return (
+        folders.is_bundle(earlier)
+        and (earlier / BITSTREAM).is_file()
+        and folders.same_design(earlier, fresh)
+        and read_json(earlier / REPORT).get("aim_mhz", 0) >= aim_mhz
+    )
 
 
 def _inherit_bitstream(source: Path, fresh: Path, ceiling_mhz: float) -> None:
-    """Give a new bundle the bitstream of one with the same design, and the clock proved for it."""
     folders.copy_bitstream(source, fresh)
     clock_mhz = min(read_json(source / MANIFEST)["clock_mhz"], ceiling_mhz)
     manifest = read_json(fresh / MANIFEST) | {"clock_mhz": clock_mhz}
@@ -99,37 +112,38 @@ def build(
     model = model if isinstance(model, models.Choice) else models.Choice(str(model))
     target = target_for(board, fps, clock_mhz, schedule, budget, hardware)
     aim_mhz = clocks.AIM_MHZ[target.board.family] if clock_mhz is None else target.clock_mhz
+    if hardware:
+        aim_mhz = read_json(hardware / REPORT).get("aim_mhz", aim_mhz)
     output = output.resolve()
     folders.check(output)
     compiled = _compiled(model.file(), target)
+    notes = {
+        "model": model.label,
+        "origin": origin_of(model, target),
+        "untrained": model.is_recipe,
+        "target": _describe(target),
+        "aim_mhz": aim_mhz,
+    }
+    if synthesise:
+        notes |= synthesis.measure(compiled / "rtl", target.board.family)
 
     output.parent.mkdir(parents=True, exist_ok=True)
     with folders.holding(output):
         with tempfile.TemporaryDirectory(prefix=f".{output.name}-", dir=output.parent) as scratch:
             fresh = shutil.copytree(compiled, Path(scratch) / "new")
-            notes = {
-                "model": model.label,
-                "origin": origin_of(model, target),
-                "untrained": model.is_recipe,
-            }
-            if synthesise:
-                notes |= synthesis.measure(fresh / "rtl", target.board.family)
-            report = _amend_report(fresh, notes | {"target": _describe(target)})
-            identity = read_json(fresh / MANIFEST)["id"]
-            engines = report.get("hardware", {}).get("engines", 0)
-            vivado.write_project(fresh, target, engines, identity, aim_mhz)
+            engines = _amend_report(fresh, notes).get("hardware", {}).get("engines", 0)
+            vivado.write_project(fresh, target, engines, read_json(fresh / MANIFEST)["id"], aim_mhz)
             folders.list_files(fresh)
-
             if hardware and not folders.same_design(hardware, fresh):
                 raise IrdcError(
                     f"another version of irdc made {hardware}, and this one's programs need other "
                     "hardware: use that version, or leave out --hardware and run Vivado again"
                 )
-            for source in filter(None, (hardware, output)):
-                has_one = folders.is_bundle(source) and (source / BITSTREAM).is_file()
-                if has_one and folders.same_design(source, fresh):
-                    _inherit_bitstream(source, fresh, aim_mhz)
-                    break
+            earlier = (
+                each for each in (hardware, output) if each and _serves(each, fresh, aim_mhz)
+            )
+            if source := next(earlier, None):
+                _inherit_bitstream(source, fresh, aim_mhz)
             folders.install(fresh, output)
         if bitstream and not (output / BITSTREAM).exists():
             vivado.run(output)

@@ -1,11 +1,13 @@
 """Where a bundle goes, and how it takes an earlier one's place without losing anything."""
 
+import filecmp
 import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from types import UnionType
 from typing import Any
 
 from filelock import BaseFileLock, Timeout
@@ -19,6 +21,7 @@ from irdc.model.outputs import BUNDLE_FILES
 MANIFEST, REPORT = "bundle.json", "report.json"
 BITSTREAM = "irdc.bit"
 NOTEBOOK = "detect.ipynb"  # It is the user's to edit, so it is never replaced.
+_AMENDED = MANIFEST, REPORT, "report.html", NOTEBOOK, BUNDLE_FILES
 
 # What goes with a bitstream, and then everything that Vivado makes of one design.
 _ROUTED = BITSTREAM, "irdc.hwh", *(f"vivado/{name}" for name in REPORTS)
@@ -28,7 +31,7 @@ _FROM_VIVADO = (
 )
 
 
-def read_json(path: Path, kind: type = dict) -> Any:
+def read_json(path: Path, kind: type | UnionType = dict) -> Any:
     try:
         if isinstance(content := json.loads(path.read_bytes()), kind):
             return content
@@ -84,9 +87,26 @@ def default(name: str, origin: str) -> Iterator[Path]:
 
 
 def list_files(folder: Path) -> None:
-    """Record that everything now in `folder` is generated, so that a later build may replace it."""
-    written = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
-    (folder / BUNDLE_FILES).write_text(json.dumps(sorted({BUNDLE_FILES, *written})))
+    """Record all that is now in `folder` as generated, with digests of what will not change."""
+    names = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    listing = {
+        name: None if name in _AMENDED else cache.digest([folder / name])[:16]
+        for name in sorted({BUNDLE_FILES, *names})
+    }
+    (folder / BUNDLE_FILES).write_text(json.dumps(listing, indent=1))
+
+
+def _listing(folder: Path) -> dict[str, str | None]:
+    listing = read_json(folder / BUNDLE_FILES, dict | list)  # The first release had no digests.
+    return listing if isinstance(listing, dict) else dict.fromkeys(map(str, listing))
+
+
+def _edited(folder: Path) -> list[str]:
+    return [
+        name
+        for name, written in _listing(folder).items()
+        if written and (folder / name).is_file() and cache.digest([folder / name])[:16] != written
+    ]
 
 
 def same_design(first: Path, second: Path) -> bool:
@@ -112,7 +132,7 @@ def _from_vivado(folder: Path) -> set[str]:
 
 def _carry_over(old: Path, new: Path, superseded: set[str]) -> None:
     """Copy all but what irdc generated, and what is `superseded`."""
-    generated = {str(name) for name in read_json(old / BUNDLE_FILES, list)} - {NOTEBOOK}
+    generated = _listing(old).keys() - {NOTEBOOK}
 
     def left_behind(folder: str, names: list[str]) -> Iterator[str]:
         for name in names:
@@ -127,33 +147,40 @@ def _carry_over(old: Path, new: Path, superseded: set[str]) -> None:
     )
 
 
+def _passes_on(old: Path, new: Path) -> bool:
+    """Whether all that Vivado made of the old bundle holds for the new one too."""
+    ours, theirs = old / BITSTREAM, new / BITSTREAM
+    same_bitstream = not ours.exists() or (theirs.exists() and filecmp.cmp(ours, theirs, False))
+    return same_design(old, new) and same_bitstream
+
+
 def install(fresh: Path, folder: Path) -> None:
     """Move the finished bundle `fresh` to `folder`. It must be in a scratch folder beside that.
 
-    An earlier bundle's own files come along. If Vivado has worked on it, and its work does not
-    pass to the new one, it is kept whole under another name.
+    The user's files in an earlier bundle come along. If that bundle holds work that would still be
+    lost, Vivado's or the user's, it is kept whole under another name.
     """
     check(folder)
     if not is_bundle(folder):
         fresh.rename(folder)
         return
-    old, superseded = fresh.with_name("old"), _from_vivado(folder)
-    bitstream = folder / BITSTREAM, fresh / BITSTREAM
-    if same_design(folder, fresh) and (not bitstream[0].exists() or _same_bytes(*bitstream)):
+    superseded, work = (
+        _from_vivado(folder),
+        [f"your changes to {name}" for name in _edited(folder)[:3]],
+    )
+    if _passes_on(folder, fresh):
         superseded &= _from_vivado(fresh)
     elif superseded:
-        names = (folder.with_name(f"{folder.name}.old-{number}") for number in count(1))
-        old = next(name for name in names if not name.exists())
+        work.insert(0, "its bitstream" if BITSTREAM in superseded else "Vivado's files")
     _carry_over(folder, fresh, superseded)
+
+    names = (folder.with_name(f"{folder.name}.old-{number}") for number in count(1))
+    old = next(name for name in names if not name.exists()) if work else fresh.with_name("old")
     try:
         folder.rename(old)
         fresh.rename(folder)
     finally:
         if not folder.exists():
             old.rename(folder)
-    if old.parent == folder.parent:
-        tell(f"The earlier bundle, with what Vivado made of it, is now {old}")
-
-
-def _same_bytes(first: Path, second: Path) -> bool:
-    return second.exists() and first.read_bytes() == second.read_bytes()
+    if work:
+        tell(f"The earlier bundle is now {old}, with {' and '.join(work)}")

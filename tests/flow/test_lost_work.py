@@ -90,7 +90,7 @@ def test_a_rebuild_keeps_the_users_files_and_a_bitstream_that_still_serves():
     assert contents() == before
 
 
-@pytest.mark.parametrize("change", [SLOWER, ("--board", "kv260")], ids=["design", "chip"])
+@pytest.mark.parametrize("change", [SLOWER, ("--board", "kv260"), ("--clock", 250)], ids=str)
 def test_a_new_design_sets_the_old_bitstream_aside_with_its_bundle(capsys, change):
     for number in 1, 2:
         shutil.rmtree("b", ignore_errors=True)
@@ -102,6 +102,15 @@ def test_a_new_design_sets_the_old_bitstream_aside_with_its_bundle(capsys, chang
         assert contents(f"b.old-{number}") == before
     assert build("-o", "fresh", *change) == 0
     assert contents("b") == contents("fresh") | {"photo.jpg": b"mine"}
+
+
+def test_a_generated_file_that_the_user_has_edited_is_set_aside(capsys):
+    build("-o", "b")
+    before = contents("b")
+    write("b", "vivado/build.tcl")
+    assert build("-o", "b") == 0
+    assert "your changes to vivado/build.tcl" in capsys.readouterr().err
+    assert (contents("b"), contents("b.old-1")) == (before, before | {"vivado/build.tcl": b"mine"})
 
 
 def test_a_bundle_of_the_first_release_is_set_aside_too():
