@@ -11,12 +11,11 @@ from pathlib import Path
 import numpy as np
 from finn_baseline import finn_design
 from networks import BOARDS, model_file
-from qonnx.core.modelwrapper import ModelWrapper
 
 from irdc.flow import bundle
 from irdc.flow.boards import load_board
-from irdc.flow.dataflow.design import FINN_GRAPH
-from irdc.flow.dataflow.finn_ops import from_graph
+from irdc.flow.dataflow import finn_ops
+from irdc.flow.dataflow.design import UNITS
 from irdc.flow.dataflow.units.matrix import Matrix
 from irdc.flow.frontend import qonnx_file
 from irdc.flow.frontend.cpu import CpuNetwork
@@ -74,14 +73,14 @@ def measure(name: str, scratch: Path) -> None:
         f"  at 100 MHz: {rate:,.0f} frames/s, {mpixels:.1f} Mpixel/s, {tops:.2f} TOPS, {ms:.2f} ms"
     )
 
-    network = from_graph(ModelWrapper(str(folder / FINN_GRAPH)))
+    network = finn_ops.load(folder / UNITS)
     finn = finn_design(network, board, report["cycles_per_frame"])
     print(
         f"  {finn['cycles'] / cycles:.1f}× the frame rate of FINN's folding, by its own estimate: "
         f"{finn['cycles']:,} cycles, {finn['LUT']:,.0f} LUTs, "
         f"{finn['BRAM_18K'] / 2:g} block RAMs, {finn['DSP']:g} DSP slices"
     )
-    units = sum(layer.resources().lut for layer in network.layers if isinstance(layer, Matrix))
+    units = sum(layer.resources().lut for layer in network.units if isinstance(layer, Matrix))
     print(f"  our matrix units alone, estimated: {units:,.0f} LUTs")
     if name == "flagship":
         print(

@@ -14,11 +14,11 @@ from qonnx.custom_op.registry import getCustomOp
 from qonnx.transformation.general import GiveUniqueNodeNames
 
 from irdc.flow.boards import Board
-from irdc.flow.dataflow.finn_ops import datatype
 from irdc.flow.dataflow.fitting import USABLE
 from irdc.flow.dataflow.pipeline import Pipeline
-from irdc.flow.dataflow.units import XnorMatrix
 from irdc.flow.dataflow.units.matrix import Matrix
+from irdc.flow.dataflow.units.matrix_xnor import XnorMatrix
+from irdc.flow.graph.form import datatype
 
 
 def _graph(layer: Matrix, part: str) -> ModelWrapper:
@@ -61,7 +61,7 @@ def _graph(layer: Matrix, part: str) -> ModelWrapper:
 
 def finn_design(network: Pipeline, board: Board, target: int) -> dict[str, float]:
     """The fastest of FINN's foldings, from `target` cycles up, whose LUTs and DSP slices fit."""
-    graphs = [_graph(layer, board.part) for layer in network.layers if isinstance(layer, Matrix)]
+    graphs = [_graph(layer, board.part) for layer in network.units if isinstance(layer, Matrix)]
     pixels = network.streams[network.source].beats  # Its window too takes a pixel a cycle.
     while True:
         design = {"cycles": pixels, "LUT": 0, "BRAM_18K": 0, "DSP": 0}

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from irdc.flow.dataflow.units import XnorMatrix
-from irdc.flow.dataflow.units.arithmetic import BIT
+from irdc.flow.dataflow.top import instantiate
+from irdc.flow.dataflow.units.matrix_xnor import XnorMatrix
+from irdc.flow.graph import BIT
 from irdc.flow.hardware import rtl, synthesis
 from irdc.model.integer.types import Integer
 
@@ -50,7 +51,7 @@ def main(folder: Path) -> None:
             **{"tap": channels, "lanes": side, "result_lanes": side // 16, "block": block},
             **{"simd": simd, "pe": pe, "reuse": reuse, "parts": reuse},
         ).with_rings(65536)
-        unit = library(layer.module, rtl.instantiate(layer, folder), folder)
+        unit = library(layer.module, instantiate(layer, folder), folder)
         per_lane(f"whole matrix unit with its buffers, {simd}×{pe}", unit, simd * pe)
 
 

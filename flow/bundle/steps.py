@@ -1,36 +1,76 @@
-"""QONNX in, a bundle's files out."""
+"""A build, as a list of steps. Each takes the `Build` so far, and adds to it."""
 
 import json
 import shutil
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import onnx
 
 from irdc import hw
 from irdc.flow.bundle import page, schedules
-from irdc.flow.dataflow.pipeline import Pipeline
 from irdc.flow.frontend import qonnx_file
 from irdc.flow.frontend.cpu import CpuNetwork
 from irdc.flow.frontend.foreign import RGB, slack
-from irdc.flow.frontend.lowering.cut import lower
+from irdc.flow.frontend.lowering import lower
 from irdc.flow.frontend.lowering.source import Source
+from irdc.flow.graph import Graph, onnx_file
 from irdc.flow.models import EXPORTED
 from irdc.flow.target import Target
 from irdc.hw.driver import bundle
 from irdc.hw.driver.spec import Spec
 
-
-class Build(NamedTuple):
-    source: onnx.ModelProto
-    spec: Spec
-    graph: Pipeline
+FINN_GRAPH = "finn.onnx"
 
 
-def front(path: Path) -> Build:
-    source = qonnx_file.load(path)
-    return Build(source, qonnx_file.spec_of(source), lower(source))
+@dataclass
+class Build:
+    """A field exists once the step that makes it has run."""
+
+    path: Path
+    target: Target = field(init=False)
+    folder: Path = field(init=False)
+    model: onnx.ModelProto = field(init=False)  # QONNX, with the accelerator's input and outputs.
+    spec: Spec = field(init=False)
+    graph: Graph = field(init=False)
+    design: schedules.Design = field(init=False)
+    manifest: dict[str, Any] = field(default_factory=dict)
+    report: dict[str, Any] = field(default_factory=dict)
+
+
+def read_qonnx(build: Build) -> None:
+    build.model = qonnx_file.load(build.path)
+    build.spec = qonnx_file.spec_of(build.model)
+
+
+def lower_to_integers(build: Build) -> None:
+    """FINN streamlines the model and lowers its convolutions."""
+    build.graph = lower(build.model)
+
+
+def choose_schedule(build: Build) -> None:
+    build.design = schedules.choose(build.graph, build.spec, build.target)
+    build.report |= build.design.report()
+
+
+def write_hardware(build: Build) -> None:
+    build.manifest |= build.design.write(build.folder)
+
+
+def write_graphs(build: Build) -> None:
+    shutil.copyfile(build.path, build.folder / EXPORTED)
+    onnx_file.save(build.graph, build.folder / FINN_GRAPH)
+
+
+def write_driver(build: Build) -> None:
+    package, compiled = Path(hw.__file__).parent, shutil.ignore_patterns("__pycache__")
+    shutil.copytree(package / "driver", build.folder / "irdc_driver", ignore=compiled)
+    shutil.copyfile(package / "detect.ipynb", build.folder / "detect.ipynb")
+    if roi_head := qonnx_file.roi_head_of(build.model):
+        (build.folder / bundle.ROI_HEAD).write_bytes(roi_head.to_bytes())
 
 
 def _test_frame(spec: Spec) -> np.ndarray:
@@ -41,40 +81,63 @@ def _test_frame(spec: Spec) -> np.ndarray:
     return (picture + rng.integers(0, 64, picture.shape)).astype(np.uint8)
 
 
-def compile_model(path: Path, target: Target, folder: Path) -> None:
-    """Fill the empty `folder` with everything but what Vivado needs and makes."""
-    source, spec, network = front(path)
-    design = schedules.choose(network, spec, target)
-    fields = design.write(folder)
-    shutil.copyfile(path, folder / EXPORTED)
-    if roi_head := qonnx_file.roi_head_of(source):
-        (folder / bundle.ROI_HEAD).write_bytes(roi_head.to_bytes())
+def write_self_test(build: Build) -> None:
+    """One picture and its outputs, for the driver. It is also the build's check against QONNX."""
+    image = _test_frame(build.spec)
+    heads = build.graph.evaluate(image)
+    outputs = {f"output{k}": head.astype(np.int16) for k, head in enumerate(heads)}
+    np.savez_compressed(build.folder / "selftest.npz", allow_pickle=False, image=image, **outputs)
 
-    package = Path(hw.__file__).parent
-    shutil.copytree(
-        package / "driver", folder / "irdc_driver", ignore=shutil.ignore_patterns("__pycache__")
-    )
-    shutil.copyfile(package / "detect.ipynb", folder / "detect.ipynb")
-
-    image = _test_frame(spec)
-    streams = network.run(image)
-    outputs = {f"output{k}": streams[name].astype(np.int16) for k, name in enumerate(network.sinks)}
-    np.savez_compressed(folder / "selftest.npz", allow_pickle=False, image=image, **outputs)
-    index = Source(source)
-    heads = zip(outputs.values(), CpuNetwork(source).run(image), index.outputs, strict=True)
-    errors = {name: int(np.abs(ours.astype(int) - theirs).max()) for ours, theirs, name in heads}
-    figures = design.report() | {
-        "input_adapted": index.input == RGB,
-        "output_scales": [scale.ravel().tolist() for scale in index.output_scales],
+    source = Source(build.model)
+    pairs = zip(heads, CpuNetwork(build.model).run(image), source.outputs, strict=True)
+    errors = {name: int(np.abs(ours - theirs).max()) for ours, theirs, name in pairs}
+    build.report |= {
+        "input_adapted": source.input == RGB,
+        "output_scales": [scale.ravel().tolist() for scale in source.output_scales],
         "difference_from_qonnx": max(e * (e > slack(name)) for name, e in errors.items()),
     }
 
+
+def write_report(build: Build) -> None:
+    page.write_report(build.folder, build.report | {"macs_per_frame": build.graph.macs})
+
+
+def write_manifest(build: Build) -> None:
     manifest = {
         "format": bundle.FORMAT,
-        **fields,
-        **{key: figures[key] for key in ("board", "clock_mhz", "cycles_per_frame")},
-        "memory": target.board.memory.to_json(),
-        "spec": json.loads(spec.to_json()),
+        **build.manifest,
+        **{key: build.report[key] for key in ("board", "clock_mhz", "cycles_per_frame")},
+        "memory": build.target.board.memory.to_json(),
+        "spec": json.loads(build.spec.to_json()),
     }
-    page.write_report(folder, figures)
-    (folder / "bundle.json").write_text(json.dumps(manifest, indent=1))
+    (build.folder / "bundle.json").write_text(json.dumps(manifest, indent=1))
+
+
+Step = Callable[[Build], None]
+
+FRONT: tuple[Step, ...] = read_qonnx, lower_to_integers  # The same for every board.
+BACK: tuple[Step, ...] = (
+    choose_schedule,
+    write_hardware,
+    write_graphs,
+    write_driver,
+    write_self_test,
+    write_report,
+    write_manifest,
+)
+
+
+def front(path: Path) -> Build:
+    """A QONNX file, as far as its integer graph."""
+    build = Build(path)
+    for step in FRONT:
+        step(build)
+    return build
+
+
+def compile_model(path: Path, target: Target, folder: Path) -> None:
+    """Fill the empty `folder` with everything but what Vivado needs and makes."""
+    build = front(path)
+    build.target, build.folder = target, folder
+    for step in BACK:
+        step(build)

@@ -1,1 +1,1 @@
-"""The dataflow schedule: a hardware unit for every layer, all on chip."""
+"""The dataflow schedule: a hardware unit for every unit, all on chip."""

@@ -1,18 +1,24 @@
-"""The dataflow schedule, as a build sees it."""
+"""The dataflow schedule: a unit for every operator, all of them at work at once.
+
+`mapping` turns operators into units, and `fitting` searches for the frame period. For each period
+that it tries, `folding` sizes the units and `timing` puts width converters and FIFOs between them.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from irdc.flow.dataflow import fitting, report, top
-from irdc.flow.dataflow.finn_ops import to_graph
+from irdc.flow.dataflow import finn_ops, report, top
+from irdc.flow.dataflow.fitting import Fitter
+from irdc.flow.dataflow.folding import Folded
 from irdc.flow.dataflow.pipeline import Pipeline
+from irdc.flow.graph import Graph
 from irdc.flow.hardware import shell
-from irdc.flow.target import DATAFLOW, Target
+from irdc.flow.target import Target
 from irdc.hw.driver.spec import Spec
 
-FINN_GRAPH = "finn.onnx"
+UNITS = "dataflow.onnx"
 
 
 @dataclass(frozen=True)
@@ -20,31 +26,29 @@ class Design:
     network: Pipeline
     spec: Spec
     target: Target
+    bottleneck: str
+
+    @classmethod
+    def of(cls, fitter: Fitter, folded: Folded) -> "Design":
+        return cls(folded.network.named(), fitter.spec, fitter.target, fitter.bottleneck(folded))
 
     def report(self) -> report.Report:
-        figures = report.estimate(self.network, self.spec, self.target.board, self.target.clock_mhz)
-        shares = fitting.USABLE._asdict()
-        usable = {key: total * shares[key] for key, total in figures["available"].items()}
-        return figures | {
-            "schedule": DATAFLOW,
-            "memory_bytes_per_frame": shell.memory_bytes(self.spec),
-            "usable": usable,
-            "fits": all(figures["resources"][key] <= usable[key] for key in usable),
-            "bottleneck": f"The slowest stage takes {figures['cycles_per_frame']:,} cycles.",
-            "parts": [{"name": "shell", "resources": shell.resources(self.spec)}],
-        }
+        figures = report.estimate(self.network, self.spec, self.target)
+        return figures | {"bottleneck": self.bottleneck}
 
     def write(self, folder: Path) -> dict[str, Any]:
-        to_graph(self.network).save(folder / FINN_GRAPH)
+        finn_ops.save(self.network, folder / UNITS)
         return {"id": top.write_rtl(self.network, self.spec, folder / "rtl")}
 
 
-def plan(network: Pipeline, spec: Spec, target: Target) -> Design:
+def plan(graph: Graph, spec: Spec, target: Target, roi_head: Graph | None = None) -> Design:
+    """A two-stage detector's `roi_head` gets no hardware here: the driver runs it."""
     shell.parameters(spec, 0)  # Refuses what the shell cannot take, before any slow step.
-    fitted = fitting.fit(network, spec, target.board, target.clock_mhz, target.fps)
-    return Design(fitted, spec, target)
+    fitter = Fitter(graph, spec, target)
+    return Design.of(fitter, fitter.fit())
 
 
-def frontier(network: Pipeline, spec: Spec, target: Target) -> Iterator[Design]:
-    for found in fitting.frontier(network, spec, target.board):
-        yield Design(found.network, spec, target)
+def frontier(graph: Graph, spec: Spec, target: Target) -> Iterator[Design]:
+    """The smallest design at each of a range of speeds, whether it fits or not."""
+    fitter = Fitter(graph, spec, target)
+    return (Design.of(fitter, folded) for folded in fitter.frontier())

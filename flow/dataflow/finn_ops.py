@@ -1,27 +1,30 @@
-"""Hardware layers as custom ops of a FINN graph. This module is their ONNX domain."""
+"""Units as custom ops of a FINN graph, which is how a pipeline is saved. This is their domain."""
 
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any, ClassVar, get_origin, get_type_hints
 
+import irdc.flow.finn_import  # noqa: F401
+
+# isort: split
 import numpy as np
 import onnx
 from finn.custom_op.fpgadataflow.hwcustomop import HWCustomOp
+from google.protobuf.message import DecodeError
 from onnx import TensorProto, helper, numpy_helper
-from qonnx.core.datatype import BaseDataType, DataType
+from qonnx.core.datatype import BaseDataType
 from qonnx.core.modelwrapper import ModelWrapper
 from qonnx.custom_op.registry import add_op_to_domain
 
 from irdc.flow.dataflow.pipeline import Pipeline
-from irdc.flow.dataflow.units import KINDS, Layer
+from irdc.flow.dataflow.units.base import Unit
+from irdc.flow.graph.form import OPSET, datatype
+from irdc.hw.driver.errors import IrdcError
 from irdc.model.integer.types import Integer
 
-DOMAIN = "irdc.flow.graph"
+DOMAIN = __name__
 _WIRING = ("name", "inputs", "outputs")  # ONNX nodes have these already.
-
-
-def datatype(kind: Integer) -> BaseDataType:
-    return DataType[f"{'' if kind.signed else 'U'}INT{kind.bits}"]
 
 
 def _attribute_kind(hint: Any) -> str:
@@ -30,10 +33,10 @@ def _attribute_kind(hint: Any) -> str:
     return {int: "i", bool: "i", float: "f", str: "s", np.ndarray: "t"}.get(hint, "ints")
 
 
-class LayerOp(HWCustomOp):
-    """FINN's view of a layer. Tensors are NHWC, and hold integers as float32."""
+class UnitOp(HWCustomOp):
+    """FINN's view of a unit. Tensors are NHWC, and hold integers as float64."""
 
-    kind: ClassVar[type[Layer]]
+    kind: ClassVar[type[Unit]]
     hints: ClassVar[dict[str, Any]]
 
     def get_nodeattr_types(self) -> dict:
@@ -41,17 +44,17 @@ class LayerOp(HWCustomOp):
         return {**super().get_nodeattr_types(), **own}
 
     @classmethod
-    def node(cls, layer: Layer) -> onnx.NodeProto:
+    def node(cls, unit: Unit) -> onnx.NodeProto:
         node = helper.make_node(
             cls.__name__,
-            layer.inputs,
-            layer.outputs,
-            layer.name,
+            unit.inputs,
+            unit.outputs,
+            unit.name,
             domain=DOMAIN,
             backend="fpgadataflow",
         )
         for name, hint in cls.hints.items():
-            value, kind = getattr(layer, name), None
+            value, kind = getattr(unit, name), None
             if hint is np.ndarray:
                 value = numpy_helper.from_array(value)
             elif hint == tuple[str, ...]:
@@ -62,7 +65,7 @@ class LayerOp(HWCustomOp):
         return node
 
     @property
-    def layer(self) -> Layer:
+    def unit(self) -> Unit:
         values = {}
         for name in self.hints.keys() & {attribute.name for attribute in self.onnx_node.attribute}:
             hint, value = self.hints[name], self.get_nodeattr(name)
@@ -77,70 +80,83 @@ class LayerOp(HWCustomOp):
         )
 
     def execute_node(self, context: dict[str, np.ndarray], graph: onnx.GraphProto) -> None:
-        layer = self.layer
-        result = layer.compute(*(context[name][0].astype(np.int64) for name in layer.inputs))
-        context.update(dict.fromkeys(layer.outputs, result[None].astype(np.float32)))
+        unit = self.unit
+        result = unit.compute(*(context[name][0].astype(np.int64) for name in unit.inputs))
+        context.update(dict.fromkeys(unit.outputs, result[None].astype(np.float64)))
 
     def infer_node_datatype(self, model: ModelWrapper) -> None:
         for name in self.onnx_node.output:
             model.set_tensor_datatype(name, self.get_output_datatype())
 
     def get_exp_cycles(self) -> int:
-        return self.layer.cycles
+        return self.unit.cycles
 
     def get_input_datatype(self, ind: int = 0) -> BaseDataType:
-        return datatype(self.layer.in_types[ind])
+        return datatype(self.unit.in_types[ind])
 
     def get_output_datatype(self, ind: int = 0) -> BaseDataType:
-        return datatype(self.layer.out_type)
+        return datatype(self.unit.out_type)
 
     def get_normal_input_shape(self, ind: int = 0) -> Sequence[int]:
-        return 1, *self.layer.in_shapes[ind]
+        return 1, *self.unit.in_shapes[ind]
 
     def get_normal_output_shape(self, ind: int = 0) -> Sequence[int]:
-        return 1, *self.layer.out_shape
+        return 1, *self.unit.out_shape
 
     def get_folded_input_shape(self, ind: int = 0) -> Sequence[int]:
-        layer = self.layer
-        return 1, *layer.shape[:2], layer.in_shapes[ind][2] // layer.lanes, layer.lanes
+        unit = self.unit
+        return 1, *unit.shape[:2], unit.in_shapes[ind][2] // unit.lanes, unit.lanes
 
     def get_folded_output_shape(self, ind: int = 0) -> Sequence[int]:
-        layer = self.layer
-        return 1, *layer.out_shape[:2], layer.out_shape[2] // layer.out_lanes, layer.out_lanes
+        unit = self.unit
+        return 1, *unit.out_shape[:2], unit.out_shape[2] // unit.out_lanes, unit.out_lanes
 
     def get_instream_width(self, ind: int = 0) -> int:
-        return self.layer.lanes * self.layer.in_types[ind].bits
+        return self.unit.lanes * self.unit.in_types[ind].bits
 
     def get_outstream_width(self, ind: int = 0) -> int:
-        return self.layer.out_lanes * self.layer.out_type.bits
+        return self.unit.out_lanes * self.unit.out_type.bits
 
 
-def _register(kind: type[Layer]) -> type[LayerOp]:
+def _register(kind: type[Unit]) -> type[UnitOp]:
     hints = get_type_hints(kind)
     own = {field.name: hints[field.name] for field in fields(kind) if field.name not in _WIRING}
-    op = type(kind.__name__, (LayerOp,), {"kind": kind, "hints": own})
+    op = type(kind.__name__, (UnitOp,), {"kind": kind, "hints": own})
     add_op_to_domain(DOMAIN, op)
     return op
 
 
-_OPS = {kind.__name__: _register(kind) for kind in KINDS}
+_OPS = {name: _register(kind) for name, kind in Unit.kinds.items()}
 
 
-def to_graph(network: Pipeline) -> ModelWrapper:
+def node(unit: Unit) -> onnx.NodeProto:
+    return _OPS[type(unit).__name__].node(unit)
+
+
+def save(network: Pipeline, path: Path) -> None:
     infos = {
-        name: helper.make_tensor_value_info(name, TensorProto.FLOAT, (1, *stream.shape))
+        name: helper.make_tensor_value_info(name, TensorProto.DOUBLE, (1, *stream.shape))
         for name, stream in network.streams.items()
     }
     source, sinks = infos.pop(network.source), [infos.pop(name) for name in network.sinks]
-    nodes = [_OPS[type(layer).__name__].node(layer) for layer in network.layers]
+    nodes = list(map(node, network.units))
     graph = helper.make_graph(nodes, "irdc", [source], sinks, value_info=list(infos.values()))
-    opsets = [helper.make_opsetid("", 13), helper.make_opsetid(DOMAIN, 1)]
-    return ModelWrapper(
-        helper.make_model(graph, opset_imports=opsets), fix_missing_initializer_valueinfo=False
-    )
+    opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(DOMAIN, 1)]
+    onnx.save(helper.make_model(graph, opset_imports=opsets), path)
 
 
-def from_graph(model: ModelWrapper) -> Pipeline:
-    graph = model.graph
-    layers = tuple(_OPS[node.op_type](node).layer for node in graph.node)
-    return Pipeline(layers, graph.input[0].name, tuple(output.name for output in graph.output))
+def _upgraded(node: onnx.NodeProto) -> Unit:
+    """Format 1 had another name for the width converter, and a flag for a max pool's padding."""
+    unit = _OPS["WidthConverter" if node.op_type == "Resize" else node.op_type](node).unit
+    if any(attribute.name == "least" and attribute.i for attribute in node.attribute):
+        return replace(unit, fill=unit.in_type.low)  # type: ignore[call-arg]
+    return unit
+
+
+def load(path: Path) -> Pipeline:
+    try:
+        graph = onnx.load(path, format="protobuf").graph
+        units = tuple(map(_upgraded, graph.node))
+        return Pipeline(units, graph.input[0].name, tuple(output.name for output in graph.output))
+    except (DecodeError, IndexError, KeyError, TypeError):
+        raise IrdcError(f"{path} is damaged: build the bundle again") from None

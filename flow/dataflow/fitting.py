@@ -1,20 +1,24 @@
-"""Finds the design for a board: the smallest at a frame rate, or else the fastest that fits."""
+"""Finds the design for a target: the smallest at a frame rate, or else the fastest that fits."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import cached_property
 
-from irdc.flow.boards import Board, board_names, load_board
-from irdc.flow.dataflow import folding
-from irdc.flow.dataflow.folding import Design
+from irdc.flow.boards import Board
+from irdc.flow.dataflow import folding, mapping
+from irdc.flow.dataflow.folding import Folded
 from irdc.flow.dataflow.pipeline import Pipeline
-from irdc.flow.dataflow.units import DspMatrix, XnorMatrix
+from irdc.flow.dataflow.units.matrix_dsp import DspMatrix
+from irdc.flow.dataflow.units.matrix_xnor import XnorMatrix
+from irdc.flow.graph import Graph
+from irdc.flow.graph.ops.conv import Conv
 from irdc.flow.hardware import shell
 from irdc.flow.hardware.resources import NAMES, Resources
-from irdc.hw.driver.errors import IrdcError
+from irdc.flow.target import DoesNotFit, Target
 from irdc.hw.driver.spec import Spec
 
 # The rest is for routing, and for the interconnect that Vivado adds.
 USABLE = Resources(lut=0.8, ff=0.8, bram36=0.95, dsp=0.95, uram=1)
+BITS_HELD = Resources(lut=64, bram36=36 * 1024)
 PERIOD_TOLERANCE = 1.01
 MAX_PERIOD = 2**32
 FRONTIER_POINTS = 12
@@ -25,135 +29,144 @@ def capacity(board: Board) -> Resources:
     return Resources(board.lut, board.ff, board.bram36, board.dsp, board.uram)
 
 
-def _budget(board: Board, spec: Spec) -> Resources:
-    """What the layers may use."""
-    amounts = zip(capacity(board), USABLE, Resources(**shell.resources(spec)), strict=True)
-    return Resources(*(max(total * share - taken, 1e-3) for total, share, taken in amounts))
+def usable(target: Target) -> Resources:
+    """What the whole design may take, within the user's own budget."""
+    shares = zip(Resources._fields, capacity(target.board), USABLE, strict=True)
+    return Resources(
+        *(min(total * share, target.budget.get(name, total)) for name, total, share in shares)
+    )
 
 
-def cycles_per_frame(network: Pipeline, spec: Spec) -> int:
-    return max(network.cycles, shell.cycles_per_frame(spec))
+class Fitter:
+    def __init__(self, graph: Graph, spec: Spec, target: Target) -> None:
+        self.graph, self.spec, self.target = graph, spec, target
+        self.shell_cycles = shell.cycles_per_frame(spec, target.board, target.clock_mhz)
+        amounts = zip(usable(target), Resources(**shell.resources(spec)), strict=True)
+        self.budget = Resources(*(max(total - taken, 1e-3) for total, taken in amounts))
 
+    @cached_property
+    def mappings(self) -> list[Pipeline]:
+        """With every multi-bit product on DSP slices, and if it may help, with some as planes."""
+        moved = mapping.worth_bit_planes(self.graph, self.budget)
+        return [mapping.map_to_units(self.graph, each) for each in ([(), moved] if moved else [()])]
 
-def _at(network: Pipeline, spec: Spec, budget: Resources, period: int) -> Design | None:
-    """The design for `period`, with FIFOs for the rate that it turns out to reach."""
-    if period < shell.cycles_per_frame(spec):
+    def period(self, design: Folded) -> int:
+        return max(design.network.cycles, self.shell_cycles)
+
+    def rate(self, design: Folded) -> float:
+        return self.target.clock_mhz * 1e6 / self.period(design)
+
+    def smallest(self, period: int) -> Folded | None:
+        """The design for `period`, with FIFOs for the rate that it turns out to reach."""
+        if period < self.shell_cycles:
+            return None
+        designs = (folding.fold(network, period, self.budget) for network in self.mappings)
+        design = min(filter(None, designs), key=lambda each: each.load, default=None)
+        if design and (reached := self.period(design)) < period:
+            return self.smallest(reached)
+        return design
+
+    def _least_period(self, network: Pipeline) -> float:
+        """No design that fits is faster: an XNOR takes over half a LUT, and a slice does two."""
+        xnors, multiplies = (
+            sum(unit.products for unit in network.units if isinstance(unit, kind))
+            for kind in (XnorMatrix, DspMatrix)
+        )
+        return max(xnors / self.budget.lut, multiplies / self.budget.dsp) / 2
+
+    def fastest(self) -> Folded:
+        """The fastest design that fits, or if none does, the one that comes closest."""
+        period = too_fast = self.shell_cycles
+        least = min(*map(self._least_period, self.mappings), MAX_PERIOD)
+        while period < least:
+            too_fast, period = period, 2 * period
+        closest, stale = None, 0
+        while not (design := self.smallest(period)) or design.load > 1:
+            if design and closest and design.load > closest.load / PERIOD_TOLERANCE:
+                if (stale := stale + 1) == PATIENCE:
+                    return closest
+            elif design:
+                closest, stale = design, 0
+            too_fast, period = period, 2 * period
+
+        while (period := self.period(design)) > too_fast * PERIOD_TOLERANCE + 1:
+            middle = round((period * too_fast) ** 0.5)
+            if (faster := self.smallest(middle)) and faster.load <= 1:
+                design = faster
+            else:
+                too_fast = middle
+        return design
+
+    def frontier(self) -> Iterator[Folded]:
+        """The smallest design at each of a range of speeds, from the fastest there is."""
+        period, found = self.shell_cycles, 0
+        while found < FRONTIER_POINTS:
+            if design := self.smallest(period):
+                found += 1
+                yield design
+            period = round(period * 2**0.5 + 1)
+
+    def _scarcest(self, design: Folded) -> str:
+        return max(NAMES, key=lambda name: getattr(design.used, name) / getattr(self.budget, name))
+
+    def _excess(self, design: Folded) -> str:
+        """The resource that is most overfilled, and the layers that use most of it."""
+        name, units = self._scarcest(design), design.network.named().units
+        largest = ", ".join(
+            f"{unit.origin or unit.name} ({unit.resources().rounded()[name]:,g})"
+            for unit in sorted(units, key=lambda unit: -getattr(unit.resources(), name))[:3]
+        )
+        return (
+            f"its layers need {design.used.rounded()[name]:,g} {NAMES[name]} where "
+            f"{int(getattr(self.budget, name)):,} are usable, most of all {largest}"
+        )
+
+    def _cap(self, period: int) -> str | None:
+        """What no amount of hardware can make fast enough for `period`, if anything."""
+        if period < self.spec.height * self.spec.width:
+            return "the shell takes in one pixel a cycle"
+        if period < self.shell_cycles:
+            return "the shell cannot read the picture and write the outputs any sooner"
+        for unit in self.mappings[0].units:
+            if not any(unit.folds(period)):
+                return f"{unit.origin or unit.name} moves one position of its window a cycle"
         return None
-    design = folding.fold(network, period, budget)
-    if design and (reached := cycles_per_frame(design.network, spec)) < period:
-        return _at(network, spec, budget, reached)
-    return design
 
+    def bottleneck(self, design: Folded) -> str:
+        """One sentence on what keeps the design from being faster."""
+        period = self.period(design)
+        if cap := self._cap(int(period / PERIOD_TOLERANCE)):
+            return f"It cannot go faster, as {cap}."
+        if self.target.fps:
+            return "Its layers are folded to the rate that was asked for."
+        return f"A faster design would run out of {NAMES[self._scarcest(design)]}."
 
-def _least_period(network: Pipeline, budget: Resources) -> float:
-    """No design that fits is faster: an XNOR takes over half a LUT, and a DSP slice does two."""
-    xnors, multiplies = (
-        sum(layer.macs for layer in network.layers if isinstance(layer, kind))
-        for kind in (XnorMatrix, DspMatrix)
-    )
-    return max(xnors / budget.lut, multiplies / budget.dsp) / 2
+    def _require_room_for_weights(self) -> None:
+        """This refuses a large network before any time goes into folding it."""
+        convs = (op for op in self.graph.operators if isinstance(op, Conv))
+        bits = sum(conv.weights.size * conv.weight_type.bits for conv in convs)
+        room = sum(count * held for count, held in zip(self.budget, BITS_HELD, strict=True))
+        if bits > room:
+            raise DoesNotFit(
+                f"it keeps every weight on the chip, and its {bits / 1e6:.3g} Mbit are more than "
+                f"the {room / 1e6:.3g} Mbit that the usable LUTs and block RAM could hold"
+            )
 
-
-def _fastest(network: Pipeline, spec: Spec, budget: Resources) -> Design:
-    """The fastest design that fits, or if none does, the one that comes closest."""
-    period = too_fast = shell.cycles_per_frame(spec)
-    least = min(_least_period(network, budget), MAX_PERIOD)
-    while period < least:
-        too_fast, period = period, 2 * period
-    closest, stale = None, 0
-    while not (design := _at(network, spec, budget, period)) or design.load > 1:
-        if design and closest and design.load > closest.load / PERIOD_TOLERANCE:
-            if (stale := stale + 1) == PATIENCE:
-                return closest
-        elif design:
-            closest, stale = design, 0
-        too_fast, period = period, 2 * period
-
-    while (period := cycles_per_frame(design.network, spec)) > too_fast * PERIOD_TOLERANCE + 1:
-        middle = round((period * too_fast) ** 0.5)
-        if (faster := _at(network, spec, budget, middle)) and faster.load <= 1:
-            design = faster
-        else:
-            too_fast = middle
-    return design
-
-
-def frontier(network: Pipeline, spec: Spec, board: Board) -> Iterator[Design]:
-    """The smallest design at each of a range of speeds, from the fastest there is."""
-    budget, period, found = _budget(board, spec), shell.cycles_per_frame(spec), 0
-    while found < FRONTIER_POINTS:
-        if design := _at(network, spec, budget, period):
-            found += 1
-            yield design
-        period = round(period * 2**0.5 + 1)
-
-
-def _scarcest(design: Design, budget: Resources) -> str:
-    return max(NAMES, key=lambda name: getattr(design.used, name) / getattr(budget, name))
-
-
-class Prospect(NamedTuple):
-    """The fastest design on a board, or else the one that comes closest to fitting."""
-
-    board: str
-    fits: bool
-    fps: float
-    scarcest: str  # The resource with the largest `load`:
-    load: float  # what the layers need, over what is usable
-
-    def __str__(self) -> str:
-        if self.fits:
-            return f"{self.board} holds it at {self.fps:,g} frames/s"
-        return f"{self.board} is {self.load:.3g} times too small, first in {NAMES[self.scarcest]}"
-
-
-def prospect(network: Pipeline, spec: Spec, board: Board, clock_mhz: float) -> Prospect:
-    budget = _budget(board, spec)
-    design = _fastest(network, spec, budget)
-    rate = clock_mhz * 1e6 / cycles_per_frame(design.network, spec)
-    fps = int(rate) if rate >= 100 else float(f"{rate:.3g}")
-    return Prospect(board.name, bool(design.load <= 1), fps, _scarcest(design, budget), design.load)
-
-
-def _excess(design: Design, budget: Resources) -> str:
-    """The resource that is most overfilled, and the layers that use most of it."""
-    name = _scarcest(design, budget)
-    layers = sorted(
-        design.network.named().layers, key=lambda layer: -getattr(layer.resources(), name)
-    )
-    largest = ", ".join(
-        f"{layer.origin or layer.name} ({layer.resources().rounded()[name]:,g})"
-        for layer in layers[:3]
-    )
-    return (
-        f"it needs {design.used.rounded()[name]:,g} {NAMES[name]} where "
-        f"{int(getattr(budget, name)):,} are usable, most of all in {largest}"
-    )
-
-
-def fit(
-    network: Pipeline, spec: Spec, board: Board, clock_mhz: float, fps: float | None
-) -> Pipeline:
-    """Fold the layers and put converters and FIFOs between them, or say why that cannot be done."""
-    budget = _budget(board, spec)
-    if fps is None:
-        design: Design | None = _fastest(network, spec, budget)
-    else:
-        design = _at(network, spec, budget, int(clock_mhz * 1e6 / fps))
-    if design and design.load <= 1:
-        return design.network.named()
-
-    goal = f"the network does not fit {board.name}" + (f" at {fps:,g} frames/s" if fps else "")
-    if design:
-        problem = f"{goal}: {_excess(design, budget)}"
-        others = (load_board(name) for name in board_names() if name != board.name)
-        advice = f"{'; '.join(str(prospect(network, spec, b, clock_mhz)) for b in others)}."
-    else:
-        problem = f"no board reaches {fps:,g} frames/s with this network at {clock_mhz:g} MHz"
-        advice = "A cycle moves at most one pixel, one tap of a window and one value of an output."
-    if fps and (fastest := _fastest(network, spec, budget)).load <= 1:
-        rate = clock_mhz * 1e6 / cycles_per_frame(fastest.network, spec)
-        if rate >= fps:
-            return fastest.network.named()
-        advice += f" On {board.name} it reaches {int(rate):,} frames/s."
-    raise IrdcError(f"{problem}.\n{advice}")
+    def fit(self) -> Folded:
+        """The design for the target, or `DoesNotFit` with the reason."""
+        self._require_room_for_weights()
+        board, fps = self.target.board.name, self.target.fps
+        if fps:
+            period = int(self.target.clock_mhz * 1e6 / fps)
+            if (wanted := self.smallest(period)) and wanted.load <= 1:
+                return wanted
+        fastest = self.fastest()
+        if fastest.load > 1:
+            raise DoesNotFit(f"it does not fit {board}: {self._excess(fastest)}")
+        if not fps or self.rate(fastest) >= fps:
+            return fastest
+        reason = self._excess(wanted) if wanted else self._cap(period)
+        reached = f"{int(rate):,}" if (rate := self.rate(fastest)) >= 100 else f"{rate:.3g}"
+        raise DoesNotFit(
+            f"it reaches {reached} frames/s on {board}. For {fps:,g} frames/s, {reason}"
+        )

@@ -1,64 +1,68 @@
 """What the compiler predicts of a design, as it goes into report.json."""
 
+import math
 from typing import Any
 
-from irdc.flow.boards import Board
 from irdc.flow.dataflow import timing
-from irdc.flow.dataflow.fitting import capacity, cycles_per_frame
+from irdc.flow.dataflow.fitting import capacity, usable
 from irdc.flow.dataflow.pipeline import Pipeline
-from irdc.flow.dataflow.units import Layer, XnorMatrix
+from irdc.flow.dataflow.units.base import Unit
 from irdc.flow.dataflow.units.matrix import Matrix
+from irdc.flow.dataflow.units.matrix_xnor import XnorMatrix
 from irdc.flow.hardware import shell
 from irdc.flow.hardware.resources import Resources
+from irdc.flow.target import DATAFLOW, Target
 from irdc.hw.driver.spec import Spec
 
 Report = dict[str, Any]
 
 
-def _layer(layer: Layer, period: int) -> Report:
+def _layer(unit: Unit, period: int) -> Report:
     entry: Report = {
-        "name": layer.name,
-        "module": layer.module,
-        "origin": layer.origin,
-        "inputs": layer.inputs,
-        "outputs": layer.outputs,
-        "input_shape": layer.shape,
-        "output_shape": layer.out_shape,
-        "parameters": {name: int(value) for name, value in layer.parameters().items()},
-        "block_ram": layer.block,
-        "cycles": layer.cycles,
-        "busy": round(layer.cycles / period, 4),
-        "resources": layer.resources().rounded(),
+        "name": unit.name,
+        "module": unit.module,
+        "origin": unit.origin,
+        "inputs": unit.inputs,
+        "outputs": unit.outputs,
+        "input_shape": unit.shape,
+        "output_shape": unit.out_shape,
+        "parameters": {name: int(value) for name, value in unit.parameters().items()},
+        "block_ram": unit.block,
+        "cycles": unit.cycles,
+        "busy": round(unit.cycles / period, 4),
+        "resources": unit.resources().rounded(),
     }
-    if isinstance(layer, Matrix):
-        entry |= {
-            "macs": layer.macs,
-            "busy": round(layer.macs / (layer.simd * layer.pe * period), 4),
-        }
-    return entry
+    if isinstance(unit, Matrix):
+        entry["busy"] = round(unit.products / (unit.simd * unit.pe * period), 4)
+    return entry | ({"macs": unit.macs} if unit.macs else {})
 
 
-def estimate(network: Pipeline, spec: Spec, board: Board, clock_mhz: float) -> Report:
-    period = cycles_per_frame(network, spec)
-    binary = [layer for layer in network.layers if isinstance(layer, XnorMatrix)]
-    macs, lanes = (
-        sum(layer.macs for layer in binary),
-        sum(layer.simd * layer.pe for layer in binary),
-    )
-    used = (network.resources() + Resources(**shell.resources(spec))).rounded()
+def estimate(network: Pipeline, spec: Spec, target: Target) -> Report:
+    board, clock_mhz = target.board, target.clock_mhz
+    period = max(network.cycles, shell.cycles_per_frame(spec, board, clock_mhz))
+    binary = [unit for unit in network.units if isinstance(unit, XnorMatrix)]
+    lanes = sum(unit.simd * unit.pe for unit in binary)
+    busy = sum(unit.products for unit in binary) / (lanes * period) if lanes else 0
+    shell_resources = Resources(**shell.resources(spec))
+    used, allowed = (network.resources() + shell_resources).rounded(), usable(target)._asdict()
     return {
+        "schedule": DATAFLOW,
         "board": board.name,
         "clock_mhz": clock_mhz,
         "input_shape": [spec.height, spec.width, 3],
         "cycles_per_frame": period,
-        "latency_cycles": timing.latency(network) + shell.latency_cycles(spec),
-        "binary_macs_per_frame": macs,
-        "binary_weight_bits": sum(layer.weights.size for layer in binary),
+        "latency_cycles": timing.latency(network) + shell.latency_cycles(spec, board, clock_mhz),
+        "memory_bytes_per_frame": shell.memory_bytes(spec),
+        "binary_macs_per_frame": sum(unit.macs for unit in binary),
+        "binary_weight_bits": sum(unit.weights.size for unit in binary),
         "xnor_lanes": lanes,
-        "lanes_busy": round(macs / (lanes * period), 4) if lanes else 0,
+        "lanes_busy": round(busy, 4),
         "resources": used,
         "source": "estimate",
         "estimated_resources": used,
         "available": capacity(board).rounded(),
-        "layers": [_layer(layer, period) for layer in network.layers],
+        "usable": allowed,
+        "fits": all(used[name] <= math.ceil(allowed[name]) for name in used),
+        "parts": [{"name": "shell", "resources": shell_resources.rounded()}],
+        "layers": [_layer(unit, period) for unit in network.units],
     }

@@ -1,8 +1,8 @@
-"""When data moves: width converters, FIFO depths and latency, all from the layers' own timing.
+"""When data moves: width converters, FIFO depths and latency, all from the units' own timing.
 
 Imagine every stream carrying its frames at an even rate, one every `period` cycles, each stream
 starting as soon as its writer can keep that up. FIFOs get the depth that this schedule needs. The
-hardware does nothing later than the schedule would, so it keeps the period; and since layers only
+hardware does nothing later than the schedule would, so it keeps the period; and since units only
 ever wait for data or for room, a design that runs under one timing cannot deadlock under another.
 """
 
@@ -12,20 +12,22 @@ from collections import defaultdict
 import numpy as np
 
 from irdc.flow.dataflow.pipeline import SINK_LANES, Pipeline
-from irdc.flow.dataflow.units import Buffer, Fork, Layer, Resize
-from irdc.flow.dataflow.units.base import queue
+from irdc.flow.dataflow.units.base import Unit, queue
+from irdc.flow.dataflow.units.buffer import Buffer
+from irdc.flow.dataflow.units.fork import Fork
 from irdc.flow.dataflow.units.matrix import Matrix
+from irdc.flow.dataflow.units.width_converter import WidthConverter
 
 SPARE_BEATS = 4
 
 
-def insert_resizers(network: Pipeline) -> Pipeline:
-    additions: dict[str, list[Layer]] = {}
+def insert_converters(network: Pipeline) -> Pipeline:
+    additions: dict[str, list[Unit]] = {}
     for name, (shape, kind, lanes) in network.streams.items():
         wanted = network.readers[name].lanes if name in network.readers else SINK_LANES
         widest = math.lcm(lanes, wanted)
         additions[name] = [
-            Resize(shape=shape, in_type=kind, lanes=before, to_lanes=after)
+            WidthConverter(shape=shape, in_type=kind, lanes=before, to_lanes=after)
             for before, after in ((lanes, widest), (widest, wanted))
             if before != after
         ]
@@ -50,22 +52,22 @@ def insert_buffers(network: Pipeline, period: int) -> Pipeline:
 
         return min(streams, key=cost)
 
-    for layer in network.layers:
-        pace = layer.pace(period)
-        ready = max(starts[name] + pace.pause for name in layer.inputs)
-        for name in layer.inputs:
+    for unit in network.units:
+        pace = unit.pace(period)
+        ready = max(starts[name] + pace.pause for name in unit.inputs)
+        for name in unit.inputs:
             waits[name] += pace.pause
-            if len(layer.inputs) > 1 and (slack := ready - pace.pause - starts[name]) > 0:
+            if len(unit.inputs) > 1 and (slack := ready - pace.pause - starts[name]) > 0:
                 # A stalled pipeline need not be full, so the FIFO covers its stages too.
                 branch = _branch(network, name)
                 stages = sum(network.writers[s].delay for s in branch if s in network.writers)
                 waits[cheapest(branch)] += slack + stages
-        for name in layer.outputs:
+        for name in unit.outputs:
             waits[name] += pace.early
             buffered = Buffer.delay if pace.early or pace.pause else 0
-            starts[name] = ready + pace.lag + layer.delay + buffered
+            starts[name] = ready + pace.lag + unit.delay + buffered
 
-    additions: dict[str, list[Layer]] = {}
+    additions: dict[str, list[Unit]] = {}
     for name, stream in network.streams.items():
         if waits[name]:
             depth = math.ceil((waits[name] + Buffer.delay) * stream.beats / period) + SPARE_BEATS
@@ -78,7 +80,7 @@ def insert_buffers(network: Pipeline, period: int) -> Pipeline:
 def _held_back(network: Pipeline, stream: str, arrivals: np.ndarray) -> np.ndarray:
     """When a fork can pass each pixel on, if this branch leads to a matrix unit with no window."""
     room, reader = 0.0, network.readers.get(stream)
-    while isinstance(reader, Buffer | Resize):
+    while isinstance(reader, Buffer | WidthConverter):
         room += reader.depth / reader.beats if isinstance(reader, Buffer) else 0
         reader = network.readers.get(reader.outputs[0])
     if not isinstance(reader, Matrix):
@@ -91,11 +93,11 @@ def _held_back(network: Pipeline, stream: str, arrivals: np.ndarray) -> np.ndarr
 def latency(network: Pipeline) -> int:
     """Cycles from the first pixel to the last result, on an idle pipeline fed a pixel a cycle."""
     times = {network.source: np.arange(network.streams[network.source].beats, dtype=float)}
-    for layer in network.layers:
-        arrivals = np.max([times.pop(name) for name in layer.inputs], axis=0)
-        if isinstance(layer, Fork):
+    for unit in network.units:
+        arrivals = np.max([times.pop(name) for name in unit.inputs], axis=0)
+        if isinstance(unit, Fork):
             arrivals = np.max(
-                [_held_back(network, name, arrivals) for name in layer.outputs], axis=0
+                [_held_back(network, name, arrivals) for name in unit.outputs], axis=0
             )
-        times |= dict.fromkeys(layer.outputs, layer.finish(arrivals))
+        times |= dict.fromkeys(unit.outputs, unit.finish(arrivals))
     return round(max(times[name][-1] for name in network.sinks))

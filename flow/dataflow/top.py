@@ -2,31 +2,47 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from irdc.flow.dataflow.pipeline import Pipeline
-from irdc.flow.hardware import rtl, shell
+from irdc.flow.dataflow.units.base import Unit
+from irdc.flow.hardware import shell
+from irdc.flow.hardware.arithmetic import power_of_two
+from irdc.flow.hardware.memory import to_hex
 from irdc.flow.templates import TEMPLATES
-from irdc.hw.cache import digest
 from irdc.hw.driver.spec import Spec
 
-TOP = "irdc_top"
+
+def instantiate(unit: Unit, folder: Path) -> dict[str, str]:
+    """Write a unit's memory files, and return its module's parameters as literals."""
+    parameters = {name: str(int(value)) for name, value in unit.parameters().items()}
+    parameters |= {f"{name.upper()}_BLOCK": "1" for name in unit.block}
+    for name, bits in unit.contents().items():
+        stem = f"{unit.name}_{name}"
+        if name in unit.block:
+            spare = power_of_two(max(bits.shape[-2], 2)) - bits.shape[-2]
+            bits = np.pad(bits, [(0, 0), (0, spare), (0, 0)][-bits.ndim :])
+        if bits.ndim == 2:
+            parameters[f"{name.upper()}_FILE"] = f'"{stem}.mem"'
+            (folder / f"{stem}.mem").write_text(to_hex(bits))
+        else:
+            parameters[f"{name.upper()}_FILE"] = f'"{stem}"'
+            for index, copy in enumerate(bits):
+                (folder / f"{stem}{index:02}.mem").write_text(to_hex(copy))
+    return parameters
 
 
 def write_rtl(network: Pipeline, spec: Spec, folder: Path) -> int:
     """Return the design's ID, which is a digest of everything else in the folder."""
     folder.mkdir(parents=True)
-    instances = [(layer, rtl.instantiate(layer, folder)) for layer in network.layers]
-    sources = rtl.write_sources(["irdc_shell", *(layer.module for layer in network.layers)], folder)
+    instances = [(unit, instantiate(unit, folder)) for unit in network.units]
 
     def top(identity: int) -> str:
-        return TEMPLATES.get_template(f"{TOP}.sv.jinja").render(
+        return TEMPLATES.get_template(f"{shell.TOP}.sv.jinja").render(
             ports=shell.PORTS,
             network=network,
             instances=instances,
             shell=shell.parameters(spec, identity),
         )
 
-    identity = int(digest([top(0), *sorted(folder.iterdir())])[:8], 16)
-    (folder / f"{TOP}.sv").write_text(top(identity))
-    names = [*(source.name for source in sources), f"{TOP}.sv"]
-    (folder / "sources.f").write_text("".join(f"{name}\n" for name in names))
-    return identity
+    return shell.write_top(top, ["irdc_shell", *(unit.module for unit in network.units)], folder)

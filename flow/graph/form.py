@@ -11,12 +11,19 @@ import numpy as np
 import onnx
 from numpy.typing import ArrayLike
 from onnx import helper, numpy_helper
+from qonnx.core.datatype import BaseDataType, DataType
 
 from irdc.flow.graph.window import NO_PADS, Window
+from irdc.model.integer.types import Integer
 
 OPSET = 13
 QONNX = "qonnx.custom_op.general"
 FINN = "finn.custom_op.fpgadataflow"
+
+
+def datatype(kind: Integer, bipolar: bool = False) -> BaseDataType:
+    """FINN's name for a type."""
+    return DataType["BIPOLAR" if bipolar else f"{'' if kind.signed else 'U'}INT{kind.bits}"]
 
 
 class Form:

@@ -50,6 +50,23 @@ class Graph:
             values[operator.name] = operator.compute(*(values[x.name] for x in operator.inputs))
         return values
 
+    def evaluate(
+        self, image: np.ndarray, execute: Callable[..., np.ndarray] | None = None
+    ) -> list[np.ndarray]:
+        """The outputs alone, keeping each tensor only until its last reader has run.
+
+        `execute(operator, *inputs)` stands in for each operator's own `compute`.
+        """
+        values = {self.input.name: image.astype(np.int64)}
+        for operator in self.operators:
+            inputs = [values[tensor.name] for tensor in operator.inputs]
+            result = execute(operator, *inputs) if execute else operator.compute(*inputs)
+            values[operator.name] = result
+            for tensor in set(operator.inputs).difference(self.outputs):
+                if self.readers[tensor.name][-1] is operator:
+                    del values[tensor.name]
+        return [values[tensor.name] for tensor in self.outputs]
+
     def rewritten(self, rule: Callable[[Operator], Sequence[Operator] | None]) -> "Graph":
         """Replace each operator for which `rule` gives others. The last of them has its name.
 

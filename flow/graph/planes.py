@@ -26,3 +26,9 @@ def weight_planes(weights: np.ndarray) -> Planes:
     if not all_odd:
         bits, worths = [*bits, np.zeros_like(digits)], [*worths, 1]
     return Planes(np.stack(bits).astype(np.int8), tuple(worths), 1 if all_odd else 2)
+
+
+def plane_count(weights: np.ndarray) -> int:
+    """How many planes the weights take, without making them."""
+    telling = [weights.min(), weights.max(), (weights & 1).all()]
+    return len(weight_planes(np.array(telling)).worths)

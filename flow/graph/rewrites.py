@@ -30,12 +30,13 @@ def split_groups(conv: Conv) -> list[Operator]:
     return [*operators, joined]
 
 
-def dense(conv: Conv) -> Conv:
-    """A grouped convolution as one whose weights are zero between the groups."""
-    filters, *kernel, width = conv.weights.shape
-    weights = np.zeros((filters, *kernel, conv.groups, width), conv.weights.dtype)
-    weights[np.arange(filters), :, :, np.arange(filters) * conv.groups // filters] = conv.weights
-    return replace(conv, weights=weights.reshape(filters, *kernel, -1), groups=1)
+def dense(conv: Conv, groups: int = 1) -> Conv:
+    """A convolution of fewer groups, whose weights are zero between those that it merges."""
+    (filters, *kernel, width), merged = conv.weights.shape, conv.groups // groups
+    weights = np.zeros((filters, *kernel, merged, width), conv.weights.dtype)
+    places = np.arange(filters) * conv.groups // filters % merged
+    weights[np.arange(filters), :, :, places] = conv.weights
+    return replace(conv, weights=weights.reshape(filters, *kernel, -1), groups=groups)
 
 
 def _phases(taps: int, stride: int, dilation: int, pad: int) -> tuple[np.ndarray, int]:

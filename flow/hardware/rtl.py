@@ -1,28 +1,33 @@
-"""The RTL library, and how a layer becomes an instance of one of its modules."""
+"""The RTL library: irdc's own modules, and those that it takes from FINN."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 
-import numpy as np
-
 import irdc.hw
-from irdc.flow.dataflow.units import Layer
-from irdc.flow.dataflow.units.arithmetic import power_of_two
-from irdc.flow.dataflow.units.memory import to_hex
+from irdc.hw.driver.errors import IrdcError
 
 LIBRARY = Path(irdc.hw.__file__).parent / "rtl"
-FINN_MODULES = {"fifo": "fifo/hdl/fifo.sv", "vpc": "dwc/hdl/vpc.sv"}
 FINN_LINT = "GENUNNAMED", "PROCASSINIT", "SELRANGE", "UNUSED", "VARHIDDEN", "WIDTH"
-FINN_PATCHES = {
-    r"`default_nettype \w+": "",  # slang refuses it inside a module.
-    r"typedef struct \{": "typedef struct packed {",  # Verilator cannot fold an unpacked one.
-    r'RAM_STYLE = "distributed" \*': 'ram_style = "distributed" *',  # Yosys minds the case.
-    r"(?s)assert\(.*?\bend\b": "",  # Yosys writes assertions into a netlist that it cannot read.
-    r"(?m)^module ": "".join(f"/* verilator lint_off {rule} */\n" for rule in FINN_LINT)
-    + "module ",
+_QUIET = "".join(f"/* verilator lint_off {rule} */\n" for rule in FINN_LINT)
+# Each of FINN's modules: its file, and the patterns to replace so that open tools read it.
+FINN_MODULES = {
+    "fifo": (
+        "fifo/hdl/fifo.sv",
+        {
+            r"`default_nettype \w+": "",  # slang refuses it inside a module.
+            r"typedef struct \{": "typedef struct packed {",  # Verilator cannot fold the other.
+            r'RAM_STYLE = "distributed" \*': 'ram_style = "distributed" *',  # Yosys minds the case.
+            r"(?s)assert\(.*?\bend\b": "",  # Yosys writes these into netlists that it cannot read.
+            r"(?m)^module ": f"{_QUIET}module ",
+        },
+    ),
+    "vpc": (
+        "dwc/hdl/vpc.sv",
+        {r"`default_nettype \w+": "", r"(?m)^module ": f"{_QUIET}module "},
+    ),
 }
 PRIMITIVES = "irdc_primitives"
 
@@ -30,15 +35,24 @@ PRIMITIVES = "irdc_primitives"
 _USES = re.compile(r"^\s*(?:import )?(\w+)(?:\s+#\(|\s+u_\w+ \(|::)", re.MULTILINE)
 
 
+def patched(text: str, patches: Mapping[str, str], name: str) -> str:
+    for pattern, replacement in patches.items():
+        text, count = re.subn(pattern, replacement, text)
+        if not count:
+            raise IrdcError(
+                f"FINN's {name} has nothing that matches {pattern}: "
+                "install the version of finn-plus that irdc asks for"
+            )
+    return text
+
+
 @cache
 def _library() -> dict[str, str]:
     """The text of each module, by name."""
     texts = {path.stem: path.read_text() for path in sorted(LIBRARY.rglob("*.sv"))}
     finn = Path(str(distribution("finn-plus").locate_file("finn/finn-rtllib")))
-    for module, path in FINN_MODULES.items():
-        texts[module] = (finn / path).read_text(encoding="utf-8")
-        for pattern, replacement in FINN_PATCHES.items():
-            texts[module] = re.sub(pattern, replacement, texts[module])
+    for module, (path, patches) in FINN_MODULES.items():
+        texts[module] = patched((finn / path).read_text(encoding="utf-8"), patches, path)
     return texts
 
 
@@ -60,22 +74,3 @@ def write_sources(modules: Iterable[str], folder: Path) -> list[Path]:
     for module in ordered:
         (folder / f"{module}.sv").write_text(library[module], encoding="utf-8")
     return [folder / f"{module}.sv" for module in ordered]
-
-
-def instantiate(layer: Layer, folder: Path) -> dict[str, str]:
-    """Write a layer's memory files, and return its module's parameters as literals."""
-    parameters = {name: str(int(value)) for name, value in layer.parameters().items()}
-    parameters |= {f"{name.upper()}_BLOCK": "1" for name in layer.block}
-    for name, bits in layer.contents().items():
-        stem = f"{layer.name}_{name}"
-        if name in layer.block:
-            spare = power_of_two(max(bits.shape[-2], 2)) - bits.shape[-2]
-            bits = np.pad(bits, [(0, 0), (0, spare), (0, 0)][-bits.ndim :])
-        if bits.ndim == 2:
-            parameters[f"{name.upper()}_FILE"] = f'"{stem}.mem"'
-            (folder / f"{stem}.mem").write_text(to_hex(bits))
-        else:
-            parameters[f"{name.upper()}_FILE"] = f'"{stem}"'
-            for index, copy in enumerate(bits):
-                (folder / f"{stem}{index:02}.mem").write_text(to_hex(copy))
-    return parameters

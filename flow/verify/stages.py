@@ -3,135 +3,132 @@
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+import irdc.flow.finn_import  # noqa: F401
+
+# isort: split
 import numpy as np
-import torch
-from brevitas.nn import QuantIdentity
 from finn.core.onnx_exec import execute_onnx as execute_finn
 from qonnx.core.modelwrapper import ModelWrapper
 from qonnx.core.onnx_exec import execute_onnx as execute_qonnx
 
-from irdc.flow.dataflow.pipeline import Pipeline
-from irdc.flow.dataflow.units import Layer
 from irdc.flow.frontend import qonnx_file
 from irdc.flow.frontend.foreign import slack
 from irdc.flow.frontend.lowering.source import Source
-from irdc.flow.frontend.nodes import QUANTISERS
+from irdc.flow.graph import Graph, Operator, onnx_file
 from irdc.flow.models import EXPORTED
+from irdc.flow.verify.mismatch import MismatchError, describe
 from irdc.hw.driver.bundle import Bundle
-from irdc.hw.driver.errors import IrdcError
 
-Streams = dict[str, np.ndarray]
+if TYPE_CHECKING:
+    from torch.nn import Module
+
+Tensors = dict[str, np.ndarray]
 
 SELDOM = 0.01
 
 
-class MismatchError(IrdcError):
-    def __init__(self, stage: str, earlier: str, picture: int, place: str) -> None:
-        super().__init__(f"{stage} differs from {earlier}, first at {place}")
-        self.picture = picture  # Its index.
-
-
-def describe(layer: Layer | None) -> str:
-    if layer is None:
-        return "the shell"
-    return f"layer {layer.name}" + (f" ({layer.origin})" if layer.origin else "")
-
-
-def _planes(image: np.ndarray) -> np.ndarray:
-    return image.transpose(2, 0, 1)[None].astype(np.float32)
-
-
-def run_brevitas(network: torch.nn.Module, image: np.ndarray) -> list[np.ndarray]:
-    """What each activation quantiser gives, in the order in which they run."""
-    seen: list[np.ndarray] = []
-    hooks = [
-        module.register_forward_hook(lambda module, inputs, output: seen.append(output.numpy()))
-        for module in network.modules()
-        if isinstance(module, QuantIdentity)
-    ]
-    with torch.no_grad():
-        network(torch.from_numpy(_planes(image)))
-    for hook in hooks:
-        hook.remove()
-    return seen
-
-
 class QonnxStage:
-    """qonnx's executor. `quantisers` are the activation quantisers' nodes, in order."""
+    """qonnx's executor."""
 
     def __init__(self, path: Path) -> None:
-        source = Source(qonnx_file.load(path))
-        self.quantisers = [node for node in source.nodes if node.op_type in QUANTISERS]
-        self._model, self._input = ModelWrapper(source.model), source.input
-        self._scale = np.float32(source.pixel_scale)
+        self.source = Source(qonnx_file.load(path))
+        self._model = ModelWrapper(self.source.model)
 
-    def run(self, image: np.ndarray) -> dict[str, np.ndarray]:
+    def run(self, image: np.ndarray) -> Tensors:
+        planes = image.transpose(2, 0, 1)[None].astype(np.float32)
+        feeds = {self.source.input: planes * np.float32(self.source.pixel_scale)}
         with warnings.catch_warnings(action="ignore"):
-            feeds = {self._input: _planes(image) * self._scale}
             return execute_qonnx(self._model, feeds, return_full_exec_context=True)
 
 
-def run_finn(graph: ModelWrapper, image: np.ndarray) -> dict[str, np.ndarray]:
-    """What each stream of a FINN graph carries, as [rows, columns, channels]."""
-    feeds = {graph.graph.input[0].name: image[None].astype(np.float32)}
-    context = execute_finn(graph, feeds, return_full_exec_context=True)
-    return {
-        name: values[0].astype(np.int32) for name, values in context.items() if values is not None
-    }
+class FinnStage:
+    """FINN's executor, on FINN's own operators and standard ones.
+
+    It is given one operator's nodes at a time, since it keeps every value that it computes.
+    """
+
+    def __init__(self, graph: Graph) -> None:
+        self._models = {}
+        for operator in graph.operators:
+            inputs = list(dict.fromkeys(operator.inputs))
+            form = onnx_file.write(inputs, [operator])
+            model = form.model([tensor.name for tensor in inputs], [operator.name])
+            self._models[operator.name] = ModelWrapper(model)
+
+    def execute(self, operator: Operator, *values: np.ndarray) -> np.ndarray:
+        inputs = zip(operator.inputs, values, strict=True)
+        feeds = {tensor.name: value[None].astype(np.float64) for tensor, value in inputs}
+        return execute_finn(self._models[operator.name], feeds)[operator.name][0].astype(np.int64)
 
 
-def _in_qonnx(layer: Layer, tensors: Streams) -> np.ndarray:
-    """The integers that the QONNX graph has for a layer's output."""
-    planes = np.rint(tensors[layer.tensor] / layer.scale).reshape(-1, *layer.out_shape[:2])
-    return planes.transpose(1, 2, 0).astype(np.int64)
+def _in_qonnx(operator: Operator, tensors: Tensors) -> np.ndarray | None:
+    """The integers that the QONNX file has for an operator's output, if it has that tensor."""
+    if not operator.reference or operator.reference.tensor not in tensors:
+        return None
+    name, scale, bias = operator.reference
+    real = tensors[name].reshape(-1, *operator.out_shape[:2]).transpose(1, 2, 0)
+    return np.rint((real - bias) / np.where(scale, scale, 1)).astype(np.int64)
 
 
-def _only_rounds_otherwise(network: Pipeline, image: np.ndarray, tensors: Streams) -> bool:
-    """Whether each layer, given QONNX's own inputs, is off by one step at most, and seldom."""
-    values = {network.source: image.astype(np.int64)}
-    for layer in network.layers:
-        result = layer.compute(*(values[name] for name in layer.inputs))
-        if layer.tensor:
-            errors = np.abs(result - (result := _in_qonnx(layer, tensors)))
-            if errors.max() > 1 or (errors > slack(layer.tensor)).sum() > 1 + SELDOM * errors.size:
-                return False
-        values |= dict.fromkeys(layer.outputs, result)
-    return True
+def _differences(
+    graph: Graph, finn: FinnStage, image: np.ndarray, tensors: Tensors, follow_qonnx: bool
+) -> tuple[list[np.ndarray], dict[Operator, tuple[int, int]]]:
+    """The outputs, and for each operator that differs, by how much and in how many values.
+
+    With `follow_qonnx` each operator gets QONNX's own inputs, so that no difference spreads.
+    """
+    found = {}
+
+    def checked(operator: Operator, *values: np.ndarray) -> np.ndarray:
+        result = finn.execute(operator, *values)
+        if (wanted := _in_qonnx(operator, tensors)) is None:
+            return result
+        assert operator.reference
+        errors = np.abs(result - wanted)
+        if count := int((errors > slack(operator.reference.tensor)).sum()):
+            found[operator] = int(errors.max()), count
+        return wanted if follow_qonnx else result
+
+    return graph.evaluate(image, checked), found
+
+
+def _beyond_rounding(
+    graph: Graph, finn: FinnStage, image: np.ndarray, tensors: Tensors
+) -> Operator | None:
+    """The first operator that, on QONNX's own inputs, is off by more than a step, or often."""
+    _, found = _differences(graph, finn, image, tensors, follow_qonnx=True)
+    for operator, (worst, count) in found.items():
+        if worst > 1 or count > 1 + SELDOM * np.prod(operator.out_shape):
+            return operator
+    return None
 
 
 def compare_software(
     bundle: Bundle,
-    graph: ModelWrapper,
-    network: Pipeline,
-    frozen: torch.nn.Module | None,
+    graph: Graph,
+    frozen: "Module | None",
     images: Sequence[np.ndarray],
     on_rounding: Callable[[MismatchError], None] | None,
-) -> tuple[list[Streams], list[MismatchError]]:
-    """What the RTL's streams must carry, and where Brevitas, QONNX and FINN differ."""
-    qonnx = QonnxStage(bundle.folder / EXPORTED)
+) -> tuple[list[list[np.ndarray]], list[MismatchError]]:
+    """The outputs that the RTL must give, and where Brevitas, QONNX and FINN differ."""
+    qonnx, finn = QonnxStage(bundle.folder / EXPORTED), FinnStage(graph)
     expected, mismatches = [], []
     for index, image in enumerate(images):
         tensors = qonnx.run(image)
         if frozen is not None:
-            activations = run_brevitas(frozen, image)
-            if len(activations) != len(qonnx.quantisers):
-                raise IrdcError(f"{bundle.folder} was built from a different network")
-            for node, values in zip(qonnx.quantisers, activations, strict=True):
-                if not np.array_equal(values, tensors[node.output[0]]):
-                    mismatches.append(
-                        MismatchError("QONNX", "Brevitas", index, f"node {node.name}")
-                    )
+            from irdc.flow.verify.frozen import first_difference
 
-        expected.append(streams := run_finn(graph, image))
-        for layer in (layer for layer in network.layers if layer.tensor):
-            error = np.abs(_in_qonnx(layer, tensors) - streams[layer.outputs[0]]).max()
-            if error > slack(layer.tensor):
-                mismatch = MismatchError("the FINN graph", "QONNX", index, describe(layer))
-                foreign = not bundle.spec.classes
-                if on_rounding and foreign and _only_rounds_otherwise(network, image, tensors):
-                    on_rounding(mismatch)
-                else:
-                    mismatches.append(mismatch)
-                break
+            if node := first_difference(frozen, qonnx.source, image, tensors):
+                mismatches.append(MismatchError("QONNX", "Brevitas", index, f"node {node}"))
+
+        outputs, found = _differences(graph, finn, image, tensors, follow_qonnx=False)
+        expected.append(outputs)
+        if found:
+            first = next(iter(found))
+            may_round = on_rounding and not bundle.spec.classes
+            wrong = _beyond_rounding(graph, finn, image, tensors) if may_round else first
+            mismatch = MismatchError("the FINN graph", "QONNX", index, describe(wrong or first))
+            (mismatches.append if wrong or not on_rounding else on_rounding)(mismatch)
     return expected, mismatches

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from irdc.flow.dataflow.top import instantiate
 from irdc.flow.hardware import rtl
 from irdc.sim import verilator
 
@@ -59,7 +60,7 @@ def bench(stream_bench, tmp_path, rng):
 
         cycles = stream_bench(
             layer.module,
-            rtl.instantiate(layer, tmp_path),
+            instantiate(layer, tmp_path),
             [
                 to_beats([frame[k] for frame in frames], layer.lanes, kind.bits)
                 for k, kind in enumerate(layer.in_types)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from irdc.flow.dataflow.units import Add
+from irdc.flow.dataflow.units.add import Add, ScaledAdd
 from irdc.model.integer.types import Integer
 
 
@@ -16,3 +16,21 @@ from irdc.model.integer.types import Integer
 def test_add(bench, a, b, lanes, low, high):
     layer = Add(shape=(3, 5, 4), in_type=a, other_type=b, lanes=lanes, low=low, high=high)
     bench(layer, lambda x, y: np.maximum(np.minimum(x + y, high), low))
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "lanes", "even"),
+    [
+        (Integer(27, True), Integer(8, False), 2, False),
+        (Integer(4, False), Integer(5, True), 1, True),
+    ],
+)
+def test_scaled_add(bench, rng, a, b, lanes, even):
+    shift = a.bits
+    gain, bias = rng.integers(-60, 60, (2, 4)), rng.integers(-9 << shift, 9 << shift, 4)
+    scales = {"gain": gain, "bias": bias, "shift": shift, "even": even, "low": -30, "high": 40}
+    rounding = (lambda real: np.rint(real - 0.5)) if even else np.floor
+    bench(
+        ScaledAdd(shape=(3, 5, 4), in_type=a, other_type=b, lanes=lanes, **scales),
+        lambda x, y: rounding((x * gain[0] + y * gain[1] + bias) / 2**shift).clip(-30, 40),
+    )

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from irdc.flow.dataflow.units import Concat
+from irdc.flow.dataflow.units.concat import Concat
 from irdc.model.integer.types import Integer
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from irdc.flow.dataflow.units import Dsf
-from irdc.flow.dataflow.units.dsf import BYTE
+from irdc.flow.dataflow.units.dsf import Dsf
+from irdc.flow.graph.ops.dynamic_scale import BYTE
 
 
 def narrow(values, shift):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from irdc.flow.dataflow.units import DspMatrix
+from irdc.flow.dataflow.units.matrix_dsp import DspMatrix
 from irdc.model.integer.types import Integer
 
 

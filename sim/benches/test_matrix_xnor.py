@@ -1,7 +1,7 @@
 import pytest
 
-from irdc.flow.dataflow.units import XnorMatrix
-from irdc.flow.dataflow.units.arithmetic import BIT
+from irdc.flow.dataflow.units.matrix_xnor import XnorMatrix
+from irdc.flow.graph import BIT
 from irdc.model.integer.types import Integer
 
 

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
-from irdc.flow.dataflow.units import Buffer, Fork, Resize
+from irdc.flow.dataflow.units.buffer import Buffer
+from irdc.flow.dataflow.units.fork import Fork
+from irdc.flow.dataflow.units.width_converter import WidthConverter
 from irdc.model.integer.types import Integer
 
 STREAM = {"shape": (3, 4, 12), "in_type": Integer(5, True)}
@@ -16,7 +18,7 @@ def test_fork(bench, outputs):
 
 @pytest.mark.parametrize(("lanes", "to_lanes"), [(1, 6), (12, 2), (2, 4)])
 def test_resize(bench, lanes, to_lanes):
-    bench(Resize(**STREAM, lanes=lanes, to_lanes=to_lanes), np.copy)
+    bench(WidthConverter(**STREAM, lanes=lanes, to_lanes=to_lanes), np.copy)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from irdc.flow.dataflow.units import Pool
-from irdc.flow.dataflow.units.arithmetic import BIT
+from irdc.flow.dataflow.units.pool import Pool
+from irdc.flow.graph import BIT
 from irdc.model.integer.types import Integer
 
 RULES = {

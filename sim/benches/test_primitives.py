@@ -6,8 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from irdc.flow.dataflow.units import Depthwise, DspMatrix, Requant, XnorMatrix
-from irdc.flow.dataflow.units.arithmetic import BIT
+from irdc.flow.dataflow.units.matrix_dsp import DspMatrix
+from irdc.flow.dataflow.units.matrix_xnor import XnorMatrix
+from irdc.flow.dataflow.units.requant import Requant
+from irdc.flow.dataflow.units.taps import Depthwise
+from irdc.flow.graph import BIT
 from irdc.flow.hardware import rtl, synthesis
 from irdc.model.integer.types import Integer
 from irdc.sim import verilator

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from irdc.flow.dataflow.units import Requant
+from irdc.flow.dataflow.units.requant import Requant
 from irdc.model.integer.types import Integer
 
 
@@ -10,6 +10,7 @@ from irdc.model.integer.types import Integer
     [
         (Integer(10, False), 1, 11, -128, 127),
         (Integer(18, True), 3, 20, 0, 63),
+        (Integer(30, True), 1, 30, -128, 127),
         (Integer(8, True), 2, 1, -32768, 32767),
         (Integer(4, True), 6, 9, -7, 7),
     ],

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from irdc.flow.dataflow.units import Depthwise, TapMax
-from irdc.flow.dataflow.units.arithmetic import BIT
+from irdc.flow.dataflow.units.taps import Depthwise, ShiftSum, TapMax
+from irdc.flow.graph import BIT
 from irdc.model.integer.types import Integer
 
 
@@ -32,4 +32,26 @@ def test_depthwise(bench, rng, kind, top, taps, channels, lanes):
     )
     bench(
         layer, lambda x: sum(tap * w for tap, w in zip(np.split(x, taps, 2), weights, strict=True))
+    )
+
+
+def test_tap_abs_max(bench):
+    layer = TapMax(shape=(2, 3, 12), in_type=Integer(3, True), taps=4, rule="abs-max")
+
+    def reference(x):
+        taps = np.stack(np.split(x, 4, 2))
+        return np.take_along_axis(taps, (2 * abs(taps) + (taps > 0)).argmax(0)[None], 0)[0]
+
+    bench(layer, reference)
+
+
+@pytest.mark.parametrize(
+    ("kind", "shifts", "span", "lanes"),
+    [(Integer(7, False), (0, 1, 0, 1, 2, 1), 2, 2), (Integer(5, True), (0, 0, 0), 1, 4)],
+)
+def test_shift_sum(bench, kind, shifts, span, lanes):
+    fields = {"taps": len(shifts), "span": span, "shifts": shifts, "lanes": lanes}
+    bench(
+        ShiftSum(shape=(2, 3 * span, 12), in_type=kind, **fields),
+        lambda x: np.einsum("yxtc,t->yxc", x.reshape(2, 3, -1, 4), 2 ** np.array(shifts)),
     )

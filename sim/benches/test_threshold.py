@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from irdc.flow.dataflow.units import Threshold
+from irdc.flow.dataflow.units.threshold import Threshold
 from irdc.model.integer.types import Integer
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from irdc.flow.dataflow.units import Tile
+from irdc.flow.dataflow.units.tile import Tile
 from irdc.model.integer.types import Integer
 
 

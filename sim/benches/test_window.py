@@ -4,8 +4,9 @@ from itertools import product
 import numpy as np
 import pytest
 
-from irdc.flow.dataflow.units import Window
-from irdc.flow.dataflow.units.arithmetic import BIT
+from irdc.flow.dataflow.units.pad import Pad
+from irdc.flow.dataflow.units.window import Window
+from irdc.flow.graph import BIT
 from irdc.model.integer.types import Integer
 
 SAME = {"kernel": (3, 3), "pads": (1, 1, 1, 1)}
@@ -25,7 +26,8 @@ SAME = {"kernel": (3, 3), "pads": (1, 1, 1, 1)}
             1,
             {"kernel": (3, 2), "dilation": (2, 3), "pads": (2, 0, 1, 3)},
         ),
-        ((4, 5, 4), Integer(5, True), 2, {**SAME, "stride": (2, 2), "least": True}),
+        ((4, 5, 4), Integer(5, True), 2, {**SAME, "stride": (2, 2), "fill": -11}),
+        ((9, 5, 2), BIT, 2, {"kernel": (1, 1), "pads": (0, 0, -6, -1)}),
         ((6, 5, 2), Integer(4, False), 2, {"kernel": (1, 1), "stride": (2, 3)}),
     ],
 )
@@ -35,7 +37,7 @@ def test_window(bench, shape, kind, lanes, geometry):
 
     def reference(x):
         top, left = layer.pads[:2]
-        result = np.full((*layer.out_shape[:2], *layer.kernel, shape[2]), -16 * layer.least)
+        result = np.full((*layer.out_shape[:2], *layer.kernel, shape[2]), layer.fill)
         for row, column, i, j in product(*map(range, result.shape[:4])):
             y = row * layer.stride[0] + i * layer.dilation[0] - top
             z = column * layer.stride[1] + j * layer.dilation[1] - left
@@ -44,3 +46,15 @@ def test_window(bench, shape, kind, lanes, geometry):
         return result.reshape(layer.out_shape)
 
     bench(replace(sized, lanes=lanes), reference)
+
+
+@pytest.mark.parametrize(("pads", "lanes"), [((1, 2, 0, 1), 2), ((0, 0, 2, 0), 4)])
+def test_pad(bench, pads, lanes):
+    layer = Pad(shape=(3, 4, 4), in_type=Integer(4, True), lanes=lanes, pads=pads, fill=-3)
+
+    def reference(x):
+        result = np.full(layer.out_shape, -3)
+        result[pads[0] :, pads[1] :][:3, :4] = x
+        return result
+
+    bench(layer, reference)

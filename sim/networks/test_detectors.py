@@ -93,4 +93,4 @@ def test_a_foreign_networks_rounding_is_reported_but_a_wrong_layer_fails(saved, 
     path = saved(torch.nn.Sequential(*layers, QuantIdentity(bit_width=10, **options)), (24, 24))
     path.replace(tmp_path / "b/model.onnx")
     assert main(["verify", str(tmp_path / "b")]) == 1
-    assert "the FINN graph differs from QONNX, first at layer requant_0" in capsys.readouterr().err
+    assert "the FINN graph differs from QONNX, first at layer /1/Conv" in capsys.readouterr().err

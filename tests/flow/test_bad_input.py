@@ -15,7 +15,7 @@ from safetensors.numpy import load_file, save_file
 from irdc.flow.cli import main
 from irdc.flow.frontend import qonnx_file
 from irdc.flow.frontend.cpu import CpuNetwork
-from irdc.flow.frontend.lowering.cut import lower
+from irdc.flow.frontend.lowering import lower
 from irdc.hw.driver.errors import IrdcError
 
 STORED = Path(__file__).parents[1] / "stored"

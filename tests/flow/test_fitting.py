@@ -5,50 +5,51 @@ from hypothesis import strategies as st
 
 from irdc.flow import models
 from irdc.flow.boards import board_names, load_board
-from irdc.flow.dataflow import fitting, report
-from irdc.flow.frontend import qonnx_file
-from irdc.flow.frontend.lowering.cut import lower
-from irdc.hw.driver.errors import IrdcError
+from irdc.flow.bundle import steps
+from irdc.flow.dataflow import design
+from irdc.flow.target import DoesNotFit, Target
 
 Z2 = load_board("pynq-z2")
 
 
-def lowered(path):
-    model = qonnx_file.load(path)
-    return lower(model), qonnx_file.spec_of(model)
-
-
 @pytest.fixture(scope="module")
 def small(small_file):
-    return lowered(small_file)
+    return steps.front(small_file)
 
 
 @pytest.fixture(scope="module")
 def flagship():
-    return lowered(models.resolve("irdc-voc"))
+    return steps.front(models.resolve("irdc-voc"))
 
 
-def figures(network, board, fps=None):
-    return report.estimate(fitting.fit(*network, board, 100, fps), network[1], board, 100)
+def plan(build, board=Z2, **options):
+    return design.plan(build.graph, build.spec, Target(board, **options))
 
 
-@given(fps=st.floats(1, 32_000))
+@given(fps=st.floats(1, 30_000))
 def test_a_frame_rate_is_reached_and_folding_changes_no_value(small, fps):
-    network, spec = small
-    folded = fitting.fit(network, spec, Z2, 100, fps)
-    assert 1e8 / fitting.cycles_per_frame(folded, spec) >= fps
-    for name, reader in folded.readers.items():
-        assert folded.streams[name].lanes == reader.lanes
+    planned = plan(small, fps=fps)
+    network = planned.network
+    assert 1e8 / planned.report()["cycles_per_frame"] >= fps
+    for name, reader in network.readers.items():
+        assert network.streams[name].lanes == reader.lanes
 
-    image = np.random.default_rng(0).integers(0, 256, (spec.height, spec.width, 3))
-    before, after = network.run(image), folded.run(image)
-    for old, new in zip(network.sinks, folded.sinks, strict=True):
-        np.testing.assert_array_equal(before[old], after[new])
+    image = np.random.default_rng(0).integers(0, 256, small.graph.input.shape)
+    streams = network.run(image)
+    for sink, expected in zip(network.sinks, small.graph.evaluate(image), strict=True):
+        np.testing.assert_array_equal(streams[sink], expected)
+
+
+def test_the_flagship_is_the_design_that_was_first_released(flagship):
+    found = plan(flagship).report()
+    assert found["resources"] == {"lut": 33_524, "ff": 71_802, "bram36": 120, "dsp": 172, "uram": 0}
+    assert (len(found["layers"]), found["xnor_lanes"]) == (101, 17_280)
+    assert found["bottleneck"] == "It cannot go faster, as the shell takes in one pixel a cycle."
 
 
 @pytest.mark.parametrize("board", board_names())
 def test_the_flagship_takes_a_pixel_every_cycle_on_every_board(flagship, board):
-    found = figures(flagship, load_board(board))
+    found = plan(flagship, load_board(board)).report()
     assert found["cycles_per_frame"] == 256 * 256
     assert found["binary_macs_per_frame"] >= 1.1e9
     assert found["binary_weight_bits"] >= 2.8e6
@@ -57,37 +58,39 @@ def test_the_flagship_takes_a_pixel_every_cycle_on_every_board(flagship, board):
 
 
 def test_a_lower_frame_rate_takes_less(flagship):
-    sizes = [figures(flagship, Z2, fps)["resources"] for fps in (1500, 1100, 500, 30)]
+    sizes = [plan(flagship, fps=fps).report()["resources"] for fps in (1500, 1100, 500, 30)]
     for key in "lut", "dsp":
         assert [size[key] for size in sizes] == sorted({size[key] for size in sizes}, reverse=True)
 
 
-def test_a_smaller_chip_gets_the_fastest_design_that_fits(flagship):
-    board = Z2.model_copy(update={"lut": 32_000})
-    found = figures(flagship, board)
-    assert 0.7 * board.lut < found["resources"]["lut"] <= 0.8 * board.lut
+def test_a_slow_design_keeps_its_weights_in_block_ram(flagship):
+    assert plan(flagship, load_board("kv260"), fps=60).report()["resources"]["lut"] < 12_000
+
+
+def test_a_budget_gets_the_fastest_design_within_it(flagship):
+    found = plan(flagship, budget={"lut": 25_600, "dsp": 150}).report()
+    assert 22_000 < found["resources"]["lut"] <= 25_600 == found["usable"]["lut"]
+    assert found["resources"]["dsp"] <= 150
+    assert found["bottleneck"].startswith("A faster design would run out of")
     with pytest.raises(
-        IrdcError,
-        match=r"it needs .* where.*\n.*kv260 holds it at 1,525 frames/s; pynq-z1 .*it reaches",
+        DoesNotFit, match=r"reaches [\d,]+ frames/s .* 1,500 frames/s, .* LUTs where"
     ):
-        figures(flagship, board, 1.15e8 / found["cycles_per_frame"])
+        plan(flagship, budget={"lut": 25_600}, fps=1500)
 
 
 def test_weights_that_cannot_fit_are_refused_with_their_layers(flagship):
-    with pytest.raises(IrdcError, match=r"most of all in .*blocks\.\d+/conv/Conv.*\n.*zcu104"):
-        figures(flagship, Z2.model_copy(update={"bram36": 40, "lut": 20_000}))
+    with pytest.raises(DoesNotFit, match=r"does not fit .* most of all \S*conv/Conv"):
+        plan(flagship, Z2.model_copy(update={"bram36": 60, "lut": 20_000}))
+
+
+def test_far_too_many_weights_are_refused_before_any_folding(flagship, monkeypatch):
+    monkeypatch.delattr("irdc.flow.dataflow.folding.fold")
+    with pytest.raises(DoesNotFit, match=r"its 2\.9\d Mbit are more than the 1\.\d+ Mbit"):
+        plan(flagship, Z2.model_copy(update={"bram36": 20, "lut": 12_000}))
 
 
 def test_more_than_a_pixel_a_cycle_is_refused(small):
-    with pytest.raises(IrdcError, match=r"no board reaches 40,000 frames/s.*\n.*reaches 32,552"):
-        figures(small, Z2, 40_000)
-
-
-def test_a_board_that_is_too_small_says_by_how_much(flagship):
-    board = Z2.model_copy(update={"bram36": 20, "lut": 12_000})
-    found = fitting.prospect(*flagship, board, 100)
-    assert not found.fits
-    assert f"is {found.load:.3g} times too small" in str(found)
-    for factor, fits in ((0.7 * found.load, False), (1.1 * found.load, True)):
-        larger = {key: round(factor * getattr(board, key)) for key in ("bram36", "lut")}
-        assert fitting.prospect(*flagship, board.model_copy(update=larger), 100).fits == fits
+    with pytest.raises(
+        DoesNotFit, match=r"reaches 32,552 .* 40,000 frames/s, .* one pixel a cycle"
+    ):
+        plan(small, fps=40_000)

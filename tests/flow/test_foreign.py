@@ -15,7 +15,7 @@ from torch import nn
 
 from irdc.flow.frontend import qonnx_file
 from irdc.flow.frontend.cpu import CpuNetwork
-from irdc.flow.frontend.lowering.cut import lower
+from irdc.flow.frontend.lowering import lower
 from irdc.flow.frontend.lowering.source import Source
 from irdc.hw.driver.errors import IrdcError
 
@@ -53,7 +53,7 @@ def differences(path, network, size, channels=3):
     image = np.broadcast_to(given, (*size, 3))
     model = qonnx_file.load(path)
     layers = lower(model)
-    found = layers.run(image)[layers.sinks[0]]
+    found = layers.evaluate(image)[0]
     with torch.no_grad():
         real = network(torch.tensor(given).permute(2, 0, 1)[None] / 255)
     expected = (
@@ -197,11 +197,6 @@ def stem():
             ),
             "'/3/Pad'.*constant -1",
         ),
-        (
-            lambda: (*stem(), fixed(4, 1.0), qnn.QuantConv2d(4, 4, 3, groups=2)),
-            "'/3/Conv'.*depthwise",
-        ),
-        (lambda: (*stem(), fixed(4, 1.0), nn.AvgPool2d(3, 2)), "'/3/AveragePool'.*stride"),
         (lambda: (*stem(), nn.MaxPool2d(2, 3, 1, ceil_mode=True)), "'/2/MaxPool'.*ceil_mode"),
         (lambda: (fixed(8, 2.6), qnn.QuantConv2d(3, 4, 1)), "'/0/.*normalisation inside"),
         (lambda: (*stem(), nn.Softmax(1)), "'/2/Softmax'"),

@@ -8,7 +8,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from irdc.flow.dataflow.units.requant import fixed_point
+from irdc.flow.graph.ops.requant import fixed_point
 from irdc.hw.driver.errors import IrdcError
 from irdc.model.integer.arithmetic import Requantiser
 from irdc.model.integer.gate import DynamicScale

@@ -11,7 +11,7 @@ from torch import nn
 
 from irdc.flow.frontend import qonnx_file
 from irdc.flow.frontend.cpu import CpuNetwork
-from irdc.flow.frontend.lowering.cut import lower
+from irdc.flow.frontend.lowering import lower
 
 # Every scale is a power of two, so that sums are exact and often land on ties.
 WEIGHTS = {
@@ -97,6 +97,4 @@ def test_the_layers_give_the_files_integers(saved, seed):
     network(4 * torch.rand(4, 3, *size))
     model = qonnx_file.load(saved(network, size))
     layers, image = lower(model), np.random.default_rng(seed).integers(0, 256, (*size, 3), np.uint8)
-    np.testing.assert_array_equal(
-        layers.run(image)[layers.sinks[0]], CpuNetwork(model).run(image)[0]
-    )
+    np.testing.assert_array_equal(layers.evaluate(image)[0], CpuNetwork(model).run(image)[0])

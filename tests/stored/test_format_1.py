@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from qonnx.core.modelwrapper import ModelWrapper
 
 from irdc.flow.backends import open_detector
 from irdc.flow.cli import main
-from irdc.flow.dataflow.finn_ops import from_graph
+from irdc.flow.verify import format_1
 from irdc.hw.driver.bundle import Bundle
 from irdc.model.checkpoint import load_detector
 
@@ -27,9 +26,7 @@ def test_a_model_gives_the_integers_that_it_gave(name):
 
 def test_a_finn_graph_gives_them_too():
     image, expected = Bundle.open(HERE).test_frame()
-    network = from_graph(ModelWrapper(str(HERE / "finn.onnx")))
-    streams = network.run(image)
-    assert all(map(np.array_equal, (streams[name] for name in network.sinks), expected))
+    assert all(map(np.array_equal, format_1.load(HERE / "finn.onnx").evaluate(image), expected))
 
 
 def test_a_run_resumes(tmp_path, capsys):

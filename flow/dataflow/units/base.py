@@ -1,4 +1,4 @@
-"""What every hardware layer tells the compiler."""
+"""What every hardware unit tells the compiler."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -7,17 +7,17 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from irdc.flow.dataflow.units.arithmetic import divisors
-from irdc.flow.dataflow.units.memory import Memory
+from irdc.flow.graph import Shape
+from irdc.flow.hardware.arithmetic import divisors
+from irdc.flow.hardware.memory import Memory
 from irdc.flow.hardware.resources import Resources
 from irdc.model.integer.types import Integer
 
-Shape = tuple[int, int, int]  # Rows, columns, channels.
 Parameters = dict[str, int]
 
 
 class Pace(NamedTuple):
-    """How a layer keeps up with streams that carry their frames at an even rate, in cycles."""
+    """How a unit keeps up with streams that carry their frames at an even rate, in cycles."""
 
     lag: float = 0  # From a frame's start at the input to its start at the output, less `delay`.
     early: float = 0  # How far ahead of that even rate the output can be forced out.
@@ -31,25 +31,28 @@ def queue(arrivals: np.ndarray, service: float) -> np.ndarray:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Layer(ABC):
-    """One instance of an RTL module, and one node of the FINN graph; fields are its attributes.
+class Unit(ABC):
+    """One instance of an RTL module.
 
     A stream carries a frame in raster order, channel fastest, `lanes` values to a beat with the
-    first in the lowest bits. The defaults describe a layer that works value by value.
+    first in the lowest bits. The defaults describe a unit that works value by value.
     """
 
+    kinds: ClassVar[dict[str, type["Unit"]]] = {}  # Every unit, by its class's name.
     module: ClassVar[str]
 
     name: str = ""
     origin: str = ""  # The QONNX node that it comes from.
-    tensor: str = ""  # The QONNX tensor, if any, that is `scale` times its output.
-    scale: float = 1
+    macs: int = 0  # The network's multiply-accumulates that it does in a frame.
     inputs: tuple[str, ...] = ("in",)
     outputs: tuple[str, ...] = ("out",)
     shape: Shape  # Of the first input.
     in_type: Integer
     lanes: int = 1  # Of each input.
     block: tuple[str, ...] = ()  # The memories that are in block RAM.
+
+    def __init_subclass__(cls) -> None:
+        Unit.kinds[cls.__name__] = cls
 
     # Streams
 
@@ -106,7 +109,7 @@ class Layer(ABC):
         return Pace()
 
     def finish(self, arrivals: np.ndarray) -> np.ndarray:
-        """When each output pixel is complete, given when each input pixel is, on an idle layer."""
+        """When each output pixel is complete, given when each input pixel is, on an idle unit."""
         return queue(arrivals, self.cycles / self.pixels) + self.delay
 
     def folds(self, period: int) -> Iterator[Self]:

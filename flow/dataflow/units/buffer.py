@@ -1,10 +1,10 @@
-"""A FIFO between two layers."""
+"""A FIFO between two units."""
 
 from dataclasses import dataclass
 
-from irdc.flow.dataflow.units.arithmetic import clog2, power_of_two
-from irdc.flow.dataflow.units.base import Layer, Parameters
-from irdc.flow.dataflow.units.memory import Memory
+from irdc.flow.dataflow.units.base import Parameters, Unit
+from irdc.flow.hardware.arithmetic import clog2, power_of_two
+from irdc.flow.hardware.memory import Memory
 from irdc.flow.hardware.resources import Resources
 
 SHIFT_REGISTER = 32  # FINN's FIFO is a shift register up to this many words, and its output's.
@@ -12,7 +12,7 @@ LEAST_BLOCK = 512
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Buffer(Layer):
+class Buffer(Unit):
     """Holds at least `depth` beats."""
 
     module = "irdc_buffer"

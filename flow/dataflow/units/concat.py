@@ -5,14 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from irdc.flow.dataflow.units.arithmetic import clog2, divisors
-from irdc.flow.dataflow.units.base import Layer, Pace, Parameters, Shape
+from irdc.flow.dataflow.units.base import Pace, Parameters, Unit
+from irdc.flow.dataflow.units.mapper import Encoded, Mapper, map_operator
+from irdc.flow.graph import Shape
+from irdc.flow.graph.ops import concat
+from irdc.flow.hardware.arithmetic import clog2, divisors
 from irdc.flow.hardware.resources import Resources
 from irdc.model.integer.types import Integer
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Concat(Layer):
+class Concat(Unit):
     module = "irdc_concat"
     delay = 1
 
@@ -69,3 +72,11 @@ class Concat(Layer):
     def logic(self) -> Resources:
         width = self.lanes * self.out_type.bits
         return Resources(lut=10 + 2 * clog2(self.beats) + 2 * width, ff=12 + 2 * width)
+
+
+@map_operator.register
+def _(operator: concat.Concat, mapper: Mapper) -> Encoded:
+    joined, *others = map(mapper.uniform if operator.bipolar else mapper.decoded, operator.inputs)
+    for x in others:
+        joined = mapper.add(Concat, joined, x, other_type=x.type, other_channels=x.shape[2]).like(x)
+    return joined

@@ -1,47 +1,21 @@
 """IR-DC's dynamic scale factor."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
-from irdc.flow.dataflow.units.arithmetic import clog2
-from irdc.flow.dataflow.units.base import Layer, Pace, Parameters, queue
-from irdc.flow.dataflow.units.memory import Memory, line, to_bits
+from irdc.flow.dataflow.units.base import Pace, Parameters, Unit, queue
+from irdc.flow.dataflow.units.mapper import Encoded, Mapper, map_operator
+from irdc.flow.graph.ops.dynamic_scale import DynamicScale, Gate
+from irdc.flow.hardware.arithmetic import clog2
+from irdc.flow.hardware.memory import Memory, line, to_bits
 from irdc.flow.hardware.resources import Resources
-from irdc.model.integer.types import Integer
-
-BYTE = Integer(8, True)
-
-
-def _narrow(values: np.ndarray, shift: int) -> np.ndarray:
-    return ((values + (1 << shift >> 1)) >> shift).clip(BYTE.low, BYTE.high)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Dsf(Layer):
-    """y = u·sigmoid[channel factor · spatial factor], on signed bytes. irdc_dsf has the rest."""
-
+class Dsf(Gate, Unit):
     module = "irdc_dsf"
     delay = 8
-
-    channel_kernel: tuple[int, int, int]
-    spatial_kernel: np.ndarray
-    sigmoid: np.ndarray
-    mean_shift: int
-    channel_shift: int
-    spatial_shift: int
-    gate_shift: int
-
-    @property
-    def out_type(self) -> Integer:
-        return Integer(16, True)
-
-    def compute(self, *values: np.ndarray) -> np.ndarray:
-        u = values[0]
-        mean = np.pad(_narrow(u.sum((0, 1)), self.mean_shift), 1)
-        channel = _narrow(np.correlate(mean, self.channel_kernel), self.channel_shift)
-        spatial = _narrow(u @ self.spatial_kernel, self.spatial_shift)
-        return u * self.sigmoid[_narrow(spatial[..., None] * channel, self.gate_shift)]
 
     @property
     def _turnaround(self) -> int:
@@ -100,3 +74,9 @@ class Dsf(Layer):
             ff=200 + 220 * self.lanes,
             dsp=(3 + taps) * self.lanes,
         )
+
+
+@map_operator.register
+def _(operator: DynamicScale, mapper: Mapper) -> Encoded:
+    constants = {field.name: getattr(operator, field.name) for field in fields(Gate)}
+    return mapper.add(Dsf, mapper.decoded(operator.input), **constants)

@@ -1,13 +1,13 @@
-"""Where a stream goes to several layers."""
+"""Where a stream goes to several units."""
 
 from dataclasses import dataclass
 
-from irdc.flow.dataflow.units.base import Layer, Parameters
+from irdc.flow.dataflow.units.base import Parameters, Unit
 from irdc.flow.hardware.resources import Resources
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Fork(Layer):
+class Fork(Unit):
     module = "irdc_fork"
     delay = 0
 

@@ -9,9 +9,10 @@ from typing import Self
 
 import numpy as np
 
-from irdc.flow.dataflow.units.arithmetic import ceil_div, clog2, divisors, power_of_two, round_up
-from irdc.flow.dataflow.units.base import Layer, Pace, Parameters, Shape, queue
-from irdc.flow.dataflow.units.memory import Memory
+from irdc.flow.dataflow.units.base import Pace, Parameters, Unit, queue
+from irdc.flow.graph import Shape
+from irdc.flow.hardware.arithmetic import ceil_div, clog2, divisors, power_of_two, round_up
+from irdc.flow.hardware.memory import Memory
 from irdc.flow.hardware.resources import Resources
 from irdc.model.integer.types import Integer
 
@@ -20,7 +21,7 @@ MAX_PE = 128
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Matrix(Layer):
+class Matrix(Unit):
     """Multiplies each pixel by `weights`, which is [channels, neurons].
 
     PE processing elements each take SIMD values a cycle. Neither has to divide its dimension.
@@ -41,7 +42,8 @@ class Matrix(Layer):
         return self.weights.shape[1]
 
     @property
-    def macs(self) -> int:
+    def products(self) -> int:
+        """In a frame. Each bit plane has its own, so they may outnumber `macs`."""
         return self.pixels * self.weights.size
 
     @property

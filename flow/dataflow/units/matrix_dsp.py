@@ -6,13 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from irdc.flow.dataflow.units.arithmetic import clog2
 from irdc.flow.dataflow.units.base import Parameters
 from irdc.flow.dataflow.units.matrix import Matrix
-from irdc.flow.dataflow.units.memory import Memory, to_bits
+from irdc.flow.hardware.arithmetic import clog2
+from irdc.flow.hardware.memory import Memory, to_bits
 from irdc.flow.hardware.resources import Resources
 
-MAX_IN_BITS = 17
 MAX_SIMD = 100
 OPERAND_BITS = 25  # Of a DSP48E1's wider input.
 

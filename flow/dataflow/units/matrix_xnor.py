@@ -3,44 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
-from irdc.flow.dataflow.units.arithmetic import ceil_div, divisors
 from irdc.flow.dataflow.units.base import Parameters
 from irdc.flow.dataflow.units.matrix import Matrix
-from irdc.flow.dataflow.units.memory import Memory
+from irdc.flow.hardware.arithmetic import ceil_div, divisors
+from irdc.flow.hardware.memory import Memory
+from irdc.flow.hardware.popcount import popcount_tree, recode
 from irdc.flow.hardware.resources import Resources
 
 MAX_REUSE = 16
 MAX_SIMD = 2304
-
-
-class Tree(NamedTuple):
-    luts: int
-    ffs: int
-    levels: int
-
-
-@cache
-def popcount_tree(simd: int) -> Tree:
-    """One PE of irdc_xnor_popcount, by the rules that irdc_compressor follows."""
-    first = simd // 3
-    second, single = divmod(simd - 2 * first, 3)
-    heights = [second + single, first + second, *[0] * simd.bit_length()][: simd.bit_length()]
-    luts, ffs, levels = sum(heights), 0, 0
-    while max(heights) > 2:
-        grown = [0] * (len(heights) + 2)
-        for column, height in enumerate(heights):
-            sevens, threes = 1 if height == 5 else (height + 1) // 7, int(height in (3, 4))
-            grown[column] += max(height - 7 * sevens - 3 * threes, 0) + sevens + threes
-            grown[column + 1] += sevens + threes
-            grown[column + 2] += sevens
-            luts += 2 * sevens + threes
-        heights = grown[:-2]
-        ffs, levels = ffs + sum(heights), levels + 1
-    return Tree(luts + heights.count(2), ffs + len(heights), levels + 1)
 
 
 def _weight_memory(bits: int, words: int, parts: int) -> Memory:
@@ -92,9 +67,7 @@ class XnorMatrix(Matrix):
         return [weights, *super().memories()]
 
     def contents(self) -> dict[str, np.ndarray]:
-        words = self._padded(fill=1).astype(np.uint8).reshape(-1, self.simd, self.pe)
-        third = self.simd // 3
-        words[:, 2 * third : 3 * third] ^= words[:, :third] ^ words[:, third : 2 * third]
+        words = recode(self._padded(fill=1).astype(np.uint8).reshape(-1, self.simd, self.pe))
         flat = np.pad(words.reshape(len(words), -1), ((0, 0), (0, -words[0].size % self.parts)))
         return {"weights": flat.reshape(len(words) * self.parts, -1)}
 

@@ -4,19 +4,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from irdc.flow.dataflow.units.arithmetic import ceil_div, clog2
-from irdc.flow.dataflow.units.base import Layer, Pace, Parameters, Shape, queue
-from irdc.flow.dataflow.units.memory import Memory, line
+from irdc.flow.dataflow.units.base import Pace, Parameters, Unit, queue
+from irdc.flow.dataflow.units.mapper import Encoded, Mapper, map_operator
+from irdc.flow.dataflow.units.taps import ShiftSum, TapMax
+from irdc.flow.dataflow.units.window import slide
+from irdc.flow.graph import Shape
+from irdc.flow.graph.ops import pool
+from irdc.flow.graph.ops.pool import ABS_MAX, MAX, RULES, SUM
+from irdc.flow.graph.window import Window
+from irdc.flow.hardware.arithmetic import ceil_div, clog2
+from irdc.flow.hardware.memory import Memory, line
 from irdc.flow.hardware.resources import Resources
 from irdc.model.integer.types import Integer
 
-# What a window comes to, in the order of irdc_reduce's RULE.
-MAX, ABS_MAX, SUM = RULES = "max", "abs-max", "sum"
-_REDUCTIONS = {MAX: np.maximum, SUM: np.add}
+SMALL_WINDOW = 9  # Taps
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Pool(Layer):
+class Pool(Unit):
     """Windows of `size` that do not overlap. With `ceil`, those that an edge cuts short count."""
 
     module = "irdc_pool"
@@ -39,17 +44,10 @@ class Pool(Layer):
         )
         return rows, columns, self.channels
 
-    def _reduce(self, frame: np.ndarray, rule: str) -> np.ndarray:
-        for axis, (count, size) in enumerate(zip(self.out_shape, self.size, strict=False)):
-            used = frame.take(range(min(count * size, frame.shape[axis])), axis)
-            frame = _REDUCTIONS[rule].reduceat(used, np.arange(count) * size, axis)
-        return frame
-
     def compute(self, *values: np.ndarray) -> np.ndarray:
-        if self.rule != ABS_MAX:
-            return self._reduce(values[0], self.rule)
-        highest, deepest = self._reduce(values[0], MAX), self._reduce(-values[0], MAX)
-        return np.where(highest >= deepest, highest, -deepest)
+        bottom, right = (size - 1 if self.ceil else 0 for size in self.size)
+        window = Window(self.size, self.size, pads=(0, 0, bottom, right))
+        return pool.pool(values[0], window, self.rule)
 
     def _last_inputs(self) -> np.ndarray:
         """The input pixel that completes each window."""
@@ -90,3 +88,44 @@ class Pool(Layer):
         width = self.lanes * self.out_type.bits
         each = 7 if self.rule == ABS_MAX else 5
         return Resources(lut=15 + 2 * clog2(self.cycles) + each * width, ff=60 + 8 * width)
+
+
+def _tiling(window: Window, shape: Shape) -> bool | None:
+    """`ceil` for a pool whose windows meet edge to edge from the corner, and None for any other."""
+    if any(window.pads[:2]) or window.dilation != (1, 1):
+        return None
+    counts = window.size(shape)
+    axes = list(zip(counts, shape, window.kernel, window.stride, strict=False))
+    if any(count > 1 and size != stride for count, _, size, stride in axes) or min(window.pads) < 0:
+        return None
+    if all(count == ceil_div(length, size) for count, length, size, _ in axes):
+        return True
+    return False if all(count == length // size for count, length, size, _ in axes) else None
+
+
+def _passes(window: Window) -> list[Window]:
+    """A large window goes along the rows and then down the columns, which reads far less."""
+    if window.taps <= SMALL_WINDOW:
+        return [window]
+    (down, across), stride, dilation, (top, left, bottom, right) = window
+    return [
+        Window((1, across), (1, stride[1]), (1, dilation[1]), (0, left, 0, right)),
+        Window((down, 1), (stride[0], 1), (dilation[0], 1), (top, 0, bottom, 0)),
+    ]
+
+
+@map_operator.register
+def _(operator: pool.Pool, mapper: Mapper) -> Encoded:
+    rule, tensor = operator.rule, operator.input
+    if rule == ABS_MAX and (tensor.bipolar or not tensor.type.signed):
+        rule = MAX
+    x = given = mapper.encoded(tensor) if rule == MAX else mapper.decoded(tensor)
+    if (ceil := _tiling(operator.window, tensor.shape)) is not None:
+        return mapper.add(Pool, x, size=operator.window.kernel, ceil=ceil, rule=rule).like(given)
+    for window in _passes(operator.window):
+        x = slide(mapper, x, window, x.type.low if rule == MAX else 0)
+        if window.taps > 1 and rule == SUM:
+            x = mapper.add(ShiftSum, x, taps=window.taps, shifts=(0,) * window.taps)
+        elif window.taps > 1:
+            x = mapper.add(TapMax, x, taps=window.taps, rule=rule)
+    return x.like(given)

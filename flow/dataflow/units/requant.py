@@ -2,94 +2,73 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from irdc.flow.dataflow.units.arithmetic import clog2
-from irdc.flow.dataflow.units.base import Layer, Parameters
-from irdc.flow.dataflow.units.memory import Memory, to_bits
+from irdc.flow.dataflow.units.base import Parameters, Unit
+from irdc.flow.dataflow.units.mapper import Encoded, Mapper, map_operator
+from irdc.flow.graph.ops import requant
+from irdc.flow.graph.tensor import signed_type
+from irdc.flow.hardware.arithmetic import clog2
+from irdc.flow.hardware.memory import Memory, to_bits
 from irdc.flow.hardware.resources import Resources
 from irdc.model.integer.types import Integer
 
-MAX_IN_BITS = 24
-MAX_GAIN_BITS = 18
-MAX_SHIFT = 30
+DSP_BITS = 25  # Signed, of a DSP48E1's wider input.
 
 
-def _signed_bits(values: np.ndarray) -> int:
-    return Integer.holding(min(values.min(), -1), values.max()).bits
+def multipliers(kind: Integer) -> int:
+    """The DSP slices that multiply one value by a gain."""
+    return 1 if kind.bits + (not kind.signed) <= DSP_BITS else 2
 
 
-def fixed_point(
-    gain: np.ndarray, bias: np.ndarray, centre: np.ndarray | float = 0
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """Integers g, b and a shift with (g·x + b) >> shift = ⌊gain·x + bias⌋ for integer x.
+class Scales(NamedTuple):
+    """The memory of gains and biases. If all channels are alike, it lists only one beat's."""
 
-    That is exact if the gains are integers over a power of two that fit a DSP slice's multiplier.
-    Other gains are rounded to fit, and the bias makes up for that at x = centre.
-    """
-    shift = 0
-    while (
-        shift < MAX_SHIFT
-        and (gain * 2.0**shift % 1).any()
-        and np.abs(gain).max() * 2.0 ** (shift + 1) < 2 ** (MAX_GAIN_BITS - 1) - 1
-    ):
-        shift += 1
-    scale = 2.0**shift
-    rounded = np.rint(gain * scale)
-    offset = np.floor(bias * scale + (gain * scale - rounded) * centre)
-    return rounded.astype(np.int64), offset.astype(np.int64), shift
-
-
-def can_tie(gain: np.ndarray, bias: np.ndarray) -> bool:
-    """Whether the gains are exact with a bit to spare, and gain·x + bias is ever a whole number."""
-    g, b, shift = fixed_point(gain, bias)
-    exact = (g == gain * 2.0**shift).all() and np.abs(g).max() < 2 ** (MAX_GAIN_BITS - 2)
-    return bool(exact and ((b == bias * 2.0**shift) & (b % np.gcd(g, 2**shift) == 0)).any())
-
-
-def is_identity(gain: np.ndarray, bias: np.ndarray, shift: int) -> bool:
-    return bool(shift == 0 and (gain == 1).all() and not bias.any())
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Requant(Layer):
-    """y[c] = clip((x[c]·gain[c] + bias[c]) >> shift, low, high).
-
-    With `even`, a shift that drops only zeros was a tie, and its result is made even.
-    """
-
-    module = "irdc_requant"
-    delay = 6
-
-    gain: np.ndarray
+    gain: np.ndarray  # [inputs, channels]
     bias: np.ndarray
-    shift: int
-    low: int
-    high: int
-    even: bool = False
+    lanes: int
+    gain_bits: int
+    bias_bits: int
 
-    @property
-    def out_type(self) -> Integer:
-        return Integer.holding(self.low, self.high)
-
-    @cached_property
-    def _bits(self) -> tuple[int, int]:
-        return _signed_bits(self.gain), _signed_bits(self.bias)
-
-    def compute(self, *values: np.ndarray) -> np.ndarray:
-        total = values[0] * self.gain + self.bias
-        ties = self.even and total % 2**self.shift == 0
-        return (total >> self.shift & ~np.int64(ties)).clip(self.low, self.high)
+    @classmethod
+    def of(cls, gain: np.ndarray, bias: np.ndarray, lanes: int) -> "Scales":
+        listed = len(bias) if np.ptp(gain, 1).any() or np.ptp(bias) else lanes
+        bits = signed_type(gain).bits, signed_type(bias).bits
+        return cls(gain[:, :listed], bias[:listed], lanes, *bits)
 
     def parameters(self) -> Parameters:
         return {
-            "CHANNELS": self._distinct,
+            "CHANNELS": len(self.bias),
+            "GAIN_BITS": self.gain_bits,
+            "BIAS_BITS": self.bias_bits,
+        }
+
+    def memory(self) -> Memory:
+        width = self.lanes * (len(self.gain) * self.gain_bits + self.bias_bits)
+        return Memory("scales", width, len(self.bias) // self.lanes, read_only=True)
+
+    def words(self) -> np.ndarray:
+        fields = to_bits(self.gain.T, self.gain_bits), to_bits(self.bias[:, None], self.bias_bits)
+        return np.hstack(fields).reshape(len(self.bias) // self.lanes, -1)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Requant(requant.Scaling, Unit):
+    module = "irdc_requant"
+    delay = 6
+
+    @cached_property
+    def _scales(self) -> Scales:
+        return Scales.of(self.gain[None], self.bias, self.lanes)
+
+    def parameters(self) -> Parameters:
+        return {
             "LANES": self.lanes,
             "IN_BITS": self.in_type.bits,
             "IN_SIGNED": self.in_type.signed,
-            "GAIN_BITS": self._bits[0],
-            "BIAS_BITS": self._bits[1],
+            **self._scales.parameters(),
             "SHIFT": self.shift,
             "EVEN": self.even,
             "OUT_BITS": self.out_type.bits,
@@ -97,24 +76,37 @@ class Requant(Layer):
             "HIGH": self.high,
         }
 
-    @cached_property
-    def _distinct(self) -> int:
-        """The channels that the memory lists: only one beat's, if all channels are alike."""
-        return self.channels if np.ptp(self.gain) or np.ptp(self.bias) else self.lanes
-
     def memories(self) -> list[Memory]:
-        return [Memory("scales", self.lanes * sum(self._bits), self._distinct // self.lanes, True)]
+        return [self._scales.memory()]
 
     def contents(self) -> dict[str, np.ndarray]:
-        fields = map(to_bits, (self.gain[:, None], self.bias[:, None]), self._bits)
-        pairs = np.hstack(list(fields))[: self._distinct]
-        return {"scales": pairs.reshape(self._distinct // self.lanes, -1)}
+        return {"scales": self._scales.words()}
 
     def logic(self) -> Resources:
         out_bits = self.out_type.bits
         lane_luts = out_bits + 8 + self.even * (1 + self.shift // 5)
         return Resources(
             lut=10 + clog2(self.beats) + self.lanes * lane_luts,
-            ff=20 + self.lanes * (3 * out_bits + 2 * self._bits[1]),
-            dsp=self.lanes,
+            ff=20 + self.lanes * (3 * out_bits + 2 * self._scales.bias_bits),
+            dsp=self.lanes * multipliers(self.in_type),
         )
+
+
+def _absorbed(operator: requant.Requant, x: Encoded) -> tuple[np.ndarray, np.ndarray, int]:
+    """The gain, bias and shift that give the operator's result straight from the stream."""
+    own = np.broadcast_to(operator.gain, operator.input.channels)
+    gain, bias = own * x.gain, own * x.bias + (operator.bias << x.shift)
+    shift = operator.shift + x.shift
+    # Finding a tie takes one bit more, which is set wherever a dropped bit of the bias was.
+    while shift > operator.even and not (gain % (2 << operator.even)).any():
+        gain, bias, shift = gain >> 1, bias >> 1 | bias & operator.even, shift - 1
+    return gain, bias, shift
+
+
+@map_operator.register
+def _(operator: requant.Requant, mapper: Mapper) -> Encoded:
+    gain, bias, shift = _absorbed(operator, x := mapper.encoded(operator.input))
+    if signed_type(gain).bits > requant.MAX_GAIN_BITS:
+        gain, bias, shift = _absorbed(operator, x := mapper.decoded(operator.input))
+    limits = {"low": operator.low, "high": operator.high, "even": operator.even}
+    return mapper.add(Requant, x, gain=gain, bias=bias, shift=shift, **limits)

@@ -1,40 +1,50 @@
-"""Layers that reduce a window's taps, channel by channel."""
+"""Units that reduce a window's taps, channel by channel."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from irdc.flow.dataflow.units.arithmetic import BIT, clog2, divisors
-from irdc.flow.dataflow.units.base import Layer, Pace, Parameters, Shape
-from irdc.flow.dataflow.units.memory import Memory, line, to_bits
+from irdc.flow.dataflow.units.base import Pace, Parameters, Unit
+from irdc.flow.graph import BIT, Shape
+from irdc.flow.graph.ops.pool import MAX, RULES, reduce
+from irdc.flow.hardware.arithmetic import clog2, divisors
+from irdc.flow.hardware.memory import Memory, line, to_bits
 from irdc.flow.hardware.resources import Resources
 from irdc.model.integer.types import Integer
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Taps(Layer):
-    """An input pixel is `taps` runs of the output's channels."""
+class Taps(Unit):
+    """Each `span` input pixels are `taps` runs of one output pixel's channels."""
 
     taps: int
+    span: int = 1
 
     @property
     def out_shape(self) -> Shape:
-        return *self.shape[:2], self.channels // self.taps
+        return self.shape[0], self.shape[1] // self.span, self.span * self.channels // self.taps
+
+    @property
+    def _tap_beats(self) -> int:
+        return self.out_shape[2] // self.lanes
 
     def _split(self, frame: np.ndarray) -> np.ndarray:
-        return frame.reshape(*self.shape[:2], self.taps, -1)
+        return frame.reshape(*self.out_shape[:2], self.taps, -1)
 
     def lane_choices(self) -> tuple[int, ...]:
         return divisors(self.out_shape[2])
 
     def pace(self, period: int) -> Pace:
         # A pixel's results all leave during its last tap.
-        pixel = period / self.pixels
+        pixel = self.span * period / self.pixels
         return Pace(lag=pixel, early=pixel)
 
+    def finish(self, arrivals: np.ndarray) -> np.ndarray:
+        return super().finish(arrivals)[self.span - 1 :: self.span]
+
     def memories(self) -> list[Memory]:
-        return line("held", self.lanes * self.out_type.bits, self.beats // self.taps)
+        return line("held", self.lanes * self.out_type.bits, self._tap_beats)
 
     def logic(self) -> Resources:
         width = self.lanes * self.out_type.bits
@@ -43,20 +53,23 @@ class Taps(Layer):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class TapMax(Taps):
-    """With the window before it, a max pool whose windows may overlap."""
+    """With the window before it, a max or abs-max pool whose windows may overlap."""
 
     module = "irdc_reduce"
     delay = 2
 
+    rule: str = MAX
+
     def compute(self, *values: np.ndarray) -> np.ndarray:
-        return self._split(values[0]).max(2)
+        return reduce(self._split(values[0]), self.rule, (2,))
 
     def parameters(self) -> Parameters:
         return {
+            "RULE": RULES.index(self.rule),
             "LANES": self.lanes,
             "BITS": self.in_type.bits,
             "SIGNED": self.in_type.signed,
-            "STRIDE": self.beats // self.taps,
+            "STRIDE": self._tap_beats,
             "LENGTH": self.taps,
             "SIZE": self.taps,
         }
@@ -86,7 +99,7 @@ class Depthwise(Taps):
     def parameters(self) -> Parameters:
         return {
             "TAPS": self.taps,
-            "BEATS": self.beats // self.taps,
+            "BEATS": self._tap_beats,
             "LANES": self.lanes,
             "IN_BITS": self.in_type.bits,
             "IN_SIGNED": self.in_type.signed,
@@ -105,4 +118,53 @@ class Depthwise(Taps):
         bits = self.in_type.bits + self._weight_bits
         return super().logic() + Resources(
             lut=clog2(self.beats), ff=2 * self.lanes * bits, dsp=self.lanes * (self.in_type != BIT)
+        )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ShiftSum(Taps):
+    """y[c] = Σ x[t, c] << shifts[t]: the sum of bit planes, or with no shifts, of a window."""
+
+    module = "irdc_shift_sum"
+    delay = 5
+
+    shifts: tuple[int, ...]
+
+    @property
+    def out_type(self) -> Integer:
+        worth = sum(2**shift for shift in self.shifts)
+        return Integer.holding(worth * self.in_type.low, worth * self.in_type.high)
+
+    @property
+    def _shifts(self) -> Memory:
+        bits = max(self.shifts).bit_length() or 1
+        return Memory("shifts", bits, self.taps * self._tap_beats, read_only=True)
+
+    def compute(self, *values: np.ndarray) -> np.ndarray:
+        return (self._split(values[0]) << np.c_[list(self.shifts)]).sum(2)
+
+    def parameters(self) -> Parameters:
+        return {
+            "TAPS": self.taps,
+            "BEATS": self._tap_beats,
+            "LANES": self.lanes,
+            "IN_BITS": self.in_type.bits,
+            "SIGNED": self.in_type.signed,
+            "SHIFT_BITS": self._shifts.width,
+            "OUT_BITS": self.out_type.bits,
+        }
+
+    def memories(self) -> list[Memory]:
+        return [self._shifts, *super().memories()]
+
+    def contents(self) -> dict[str, np.ndarray]:
+        return {
+            "shifts": to_bits(np.repeat(self.shifts, self._tap_beats)[:, None], self._shifts.width)
+        }
+
+    def logic(self) -> Resources:
+        width = self.lanes * self.out_type.bits
+        shifter = width * self._shifts.width / 2 * any(self.shifts)
+        return super().logic() + Resources(
+            lut=shifter, ff=width + 2 * self.lanes * self.in_type.bits
         )

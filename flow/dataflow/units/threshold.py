@@ -4,15 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from irdc.flow.dataflow.units.arithmetic import BIT, clog2
-from irdc.flow.dataflow.units.base import Layer, Parameters
-from irdc.flow.dataflow.units.memory import Memory, to_bits
+from irdc.flow.dataflow.units.base import Parameters, Unit
+from irdc.flow.dataflow.units.mapper import Encoded, Mapper, map_operator
+from irdc.flow.graph import BIT
+from irdc.flow.graph.ops import threshold
+from irdc.flow.hardware.arithmetic import clog2
+from irdc.flow.hardware.memory import Memory, to_bits
 from irdc.flow.hardware.resources import Resources
 from irdc.model.integer.types import Integer
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Threshold(Layer):
+class Threshold(Unit):
     """y[c] = x[c] ≥ thresholds[c], which run from the least x to one more than the greatest."""
 
     module = "irdc_threshold"
@@ -45,3 +48,10 @@ class Threshold(Layer):
     def logic(self) -> Resources:
         bits = self.lanes * self.in_type.bits
         return Resources(lut=6 + clog2(self.beats) + 0.7 * bits, ff=20 + 4 * bits)
+
+
+@map_operator.register
+def _(operator: threshold.Threshold, mapper: Mapper) -> Encoded:
+    x = mapper.encoded(operator.input)
+    least = -((x.bias - (operator.thresholds << x.shift)) // x.gain)
+    return mapper.add(Threshold, x, thresholds=least.clip(x.type.low, x.type.high + 1)).as_signs()

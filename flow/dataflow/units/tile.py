@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from irdc.flow.dataflow.units.arithmetic import clog2, divisors
-from irdc.flow.dataflow.units.base import Layer, Pace, Parameters, Shape
-from irdc.flow.dataflow.units.memory import Memory, line
+from irdc.flow.dataflow.units.base import Pace, Parameters, Unit
+from irdc.flow.graph import Shape
+from irdc.flow.hardware.arithmetic import clog2, divisors
+from irdc.flow.hardware.memory import Memory, line
 from irdc.flow.hardware.resources import Resources
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Tile(Layer):
+class Tile(Unit):
     """y[c] = x[c mod channels]."""
 
     module = "irdc_tile"

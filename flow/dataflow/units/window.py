@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from irdc.flow.dataflow.units.arithmetic import clog2, power_of_two
-from irdc.flow.dataflow.units.base import Layer, Pace, Parameters, Shape, queue
-from irdc.flow.dataflow.units.memory import Memory
+from irdc.flow.dataflow.units.base import Pace, Parameters, Unit, queue
+from irdc.flow.dataflow.units.mapper import Encoded, Mapper
+from irdc.flow.dataflow.units.pad import Pad
+from irdc.flow.graph import Shape, window
+from irdc.flow.hardware.arithmetic import clog2, power_of_two
+from irdc.flow.hardware.memory import Memory
 from irdc.flow.hardware.resources import Resources
 
 # Cycles for which the matrix unit that follows may keep a window waiting, as it changes groups.
@@ -17,8 +19,8 @@ PATIENCE = 48
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Window(Layer):
-    """Each output pixel is the input pixels under the kernel, in row order. Padding is 0."""
+class Window(Unit):
+    """Each output pixel is the input pixels under the kernel, in row order."""
 
     module = "irdc_window"
     delay = 4
@@ -27,48 +29,35 @@ class Window(Layer):
     stride: tuple[int, int] = (1, 1)
     dilation: tuple[int, int] = (1, 1)
     pads: tuple[int, int, int, int] = (0, 0, 0, 0)  # Top, left, bottom, right.
-    least: bool = False  # Pad with the least value that the type has.
+    fill: int = 0  # The padding's value.
     held: int = 0  # Pixels that the ring must hold.
 
-    def reach(self, axis: int) -> int:
-        return (self.kernel[axis] - 1) * self.dilation[axis]
+    @property
+    def geometry(self) -> window.Window:
+        return window.Window(self.kernel, self.stride, self.dilation, self.pads)
 
     def _corners(self, axis: int) -> np.ndarray:
-        """Where each window starts along an axis."""
-        end = self.shape[axis] + self.pads[axis + 2] - self.reach(axis)
-        return np.arange(-self.pads[axis], end, self.stride[axis])
+        return np.array(self.geometry.starts(self.shape, axis))
 
     def _last_inputs(self) -> np.ndarray:
         """The last input pixel that each window may need."""
         rows, columns = (
-            np.minimum(self._corners(axis) + self.reach(axis), self.shape[axis] - 1)
+            np.minimum(self._corners(axis) + self.geometry.reach(axis), self.shape[axis] - 1)
             for axis in (0, 1)
         )
         return (rows[:, None] * self.shape[1] + columns).ravel()
 
     @property
     def out_shape(self) -> Shape:
-        taps = self.kernel[0] * self.kernel[1]
-        return len(self._corners(0)), len(self._corners(1)), taps * self.channels
+        return *self.geometry.size(self.shape), self.geometry.taps * self.channels
 
     @property
     def cycles(self) -> int:
         rows, columns, values = self.out_shape
         return max(self.pixels * self.beats, rows * columns * values // self.lanes)
 
-    def _taps(self, padded: np.ndarray) -> np.ndarray:
-        """[rows, columns, ...] to [window rows, window columns, ..., taps down, taps across]."""
-        spans = sliding_window_view(padded, (self.reach(0) + 1, self.reach(1) + 1), (0, 1))
-        (down, across), (tap_down, tap_across) = self.stride, self.dilation
-        return spans[::down, ::across, ..., ::tap_down, ::tap_across]
-
     def compute(self, *values: np.ndarray) -> np.ndarray:
-        padded = np.pad(
-            values[0],
-            (self.pads[0::2], self.pads[1::2], (0, 0)),
-            constant_values=self.in_type.low * self.least,
-        )
-        return self._taps(padded).transpose(0, 1, 3, 4, 2).reshape(self.out_shape)
+        return self.geometry.slide(values[0], self.fill).reshape(self.out_shape)
 
     def pace(self, period: int) -> Pace:
         last = self._last_inputs()
@@ -83,13 +72,12 @@ class Window(Layer):
             + period * (np.arange(len(corners)) + 1) / len(corners)
         )
         held = int((ends * self.pixels / period - corners).max()) + 2
-        return Layer.folds(replace(self, held=held), period)
+        return Unit.folds(replace(self, held=held), period)
 
     def finish(self, arrivals: np.ndarray) -> np.ndarray:
         stored = queue(arrivals, self.beats).reshape(self.shape[:2])
-        padded = np.pad(stored, (self.pads[0::2], self.pads[1::2]), constant_values=self.beats - 1)
         # Each tap can leave only once it has arrived, and the taps after it follow one by one.
-        taps = self._taps(padded).reshape(-1, self.kernel[0] * self.kernel[1])
+        taps = self.geometry.slide(stored, self.beats - 1).reshape(-1, self.geometry.taps)
         ends = (taps + self.beats * np.arange(taps.shape[1])[::-1]).max(1)
         return queue(ends, self.beats * taps.shape[1]) + self.delay - 1
 
@@ -113,7 +101,7 @@ class Window(Layer):
             },
             "PAD_TOP": self.pads[0],
             "PAD_LEFT": self.pads[1],
-            **({"LEAST_BITS": self.in_type.bits} if self.least and self.in_type.signed else {}),
+            **({"FILL_BITS": self.in_type.bits, "FILL": self.fill} if self.fill else {}),
             "DEPTH": self._depth,
         }
 
@@ -123,3 +111,20 @@ class Window(Layer):
     def logic(self) -> Resources:
         address = clog2(self._depth)
         return Resources(lut=48 + 4 * address, ff=40 + 4 * address + self.lanes * self.in_type.bits)
+
+
+def slide(mapper: Mapper, x: Encoded, geometry: window.Window, fill: int = 0) -> Encoded:
+    """Add the units, if any are needed, that make each window of `x` one pixel."""
+    counts = geometry.size(x.shape)
+    if any(
+        geometry.pads[axis] > geometry.reach(axis)
+        or (counts[axis] - 1) * geometry.stride[axis] >= x.shape[axis]
+        for axis in (0, 1)
+    ):
+        x = mapper.add(Pad, x, pads=tuple(max(pad, 0) for pad in geometry.pads), fill=fill).like(x)
+        geometry = geometry._replace(
+            pads=(0, 0, min(geometry.pads[2], 0), min(geometry.pads[3], 0))
+        )
+    if geometry.taps == 1 and counts == x.shape[:2] and not any(geometry.pads):
+        return x
+    return mapper.add(Window, x, fill=fill, **geometry._asdict()).like(x)

@@ -16,16 +16,13 @@ OPERATORS = FINN_OPERATORS | {
     *MULTI_BIT,
     *AVERAGES,
     *("Add", "Concat", "Div", "Flatten", "Gather", "Identity", "MaxPool"),
-    *("Mul", "Pad", "Relu", "Reshape", "Sub"),
+    *("Mul", "Pad", "Relu", "Reshape", "Resize", "Sub"),
 }
 KEEP_SIGNS = ("Flatten", "Identity", "MaxPool", "Pad", "Reshape")
 
 
-def is_depthwise(source: Source, node: onnx.NodeProto) -> bool:
-    if node.op_type != "Conv":
-        return False
-    channels = {source.shapes[name][1] for name in (node.input[0], node.output[0])}
-    return channels == {attributes(node).get("group", 1)}
+def is_grouped(node: onnx.NodeProto) -> bool:
+    return node.op_type == "Conv" and attributes(node).get("group", 1) > 1
 
 
 def weight_quantiser(source: Source, node: onnx.NodeProto) -> str:
@@ -39,8 +36,6 @@ def _product_fault(source: Source, node: onnx.NodeProto, signs: bool) -> str | N
     options, quantiser = attributes(node), weight_quantiser(source, node)
     if quantiser not in QUANTISERS:
         return "its weights are not quantised"
-    if options.get("group", 1) > 1 and not is_depthwise(source, node):
-        return "a grouped convolution must be depthwise, with one filter for each channel"
     if len(source.shapes[node.input[0]]) != (4 if node.op_type == "Conv" else 2):
         return "convolutions must be 2-D, and matrix products must follow a Flatten"
     if signs and any(options.get("pads", ())):
@@ -65,7 +60,7 @@ def _fault(source: Source, node: onnx.NodeProto, signs: bool) -> str | None:
     if node.op_type not in OPERATORS:
         return f"the accelerator runs only {', '.join(sorted(OPERATORS))}"
     if b"SAME" in attributes(node).get("auto_pad", b"") and (
-        signs or node.op_type != "Conv" or is_depthwise(source, node)
+        signs or node.op_type != "Conv" or is_grouped(node)
     ):
         return "give its padding in numbers, not as auto_pad"
     if node.op_type in PRODUCTS:
@@ -82,7 +77,7 @@ def _fault(source: Source, node: onnx.NodeProto, signs: bool) -> str | None:
         if pixels > 1 and (following is None or following.op_type not in PRODUCTS):
             return "a flattened picture must go straight into a matrix product"
     if node.op_type == "Concat":
-        return "it must join streams, not constants"
+        return "it must join branches, not constants"
     if node.op_type in ("Div", "Gather", "Sub") and node.input[0] not in source.live:
         return "its constant must be its second operand"
     if node.op_type == "BipolarQuant" and (source.constants[node.input[1]] != 1).any():
@@ -90,7 +85,7 @@ def _fault(source: Source, node: onnx.NodeProto, signs: bool) -> str | None:
     return None
 
 
-def check_chain(source: Source, nodes: Sequence[onnx.NodeProto]) -> None:
+def check_segment(source: Source, nodes: Sequence[onnx.NodeProto]) -> None:
     signs = False  # Whether the values on the way are ±1.
     for node in nodes:
         if fault := _fault(source, node, signs):

@@ -10,6 +10,15 @@ from irdc.flow.graph.tensor import Shape
 from irdc.flow.graph.window import Pair, Window
 
 
+def spread_shape(shape: tuple[int, ...], block: Pair) -> Shape:
+    return shape[0] * block[0], shape[1] * block[1], shape[2] // (block[0] * block[1])
+
+
+def spread(frame: np.ndarray, block: Pair) -> np.ndarray:
+    rows = np.stack(np.split(frame, block[0], axis=2), axis=1)
+    return rows.reshape(spread_shape(frame.shape, block))
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class SpaceToDepth(Movement):
     """Each block of pixels becomes one pixel. The blocks must divide the map."""
@@ -39,12 +48,10 @@ class DepthToSpace(Movement):
 
     @property
     def out_shape(self) -> Shape:
-        (rows, columns, channels), (down, across) = self.input.shape, self.block
-        return rows * down, columns * across, channels // (down * across)
+        return spread_shape(self.input.shape, self.block)
 
     def compute(self, *values: np.ndarray) -> np.ndarray:
-        rows = np.stack(np.split(values[0], self.block[0], axis=2), axis=1)
-        return rows.reshape(self.out_shape)
+        return spread(values[0], self.block)
 
     def write(self, form: Form, *values: str) -> str:
         blocks = form.reshape(values[0], *self.input.shape[:2], *self.block, self.out_shape[2])

@@ -11,18 +11,21 @@ from irdc.flow.graph.tensor import Shape
 from irdc.flow.graph.window import Window
 from irdc.model.integer.types import Integer
 
-MAX, ABS_MAX, SUM = RULES = "max", "abs-max", "sum"
+MAX, ABS_MAX, SUM = RULES = "max", "abs-max", "sum"  # In the order of irdc_reduce's RULE.
+
+
+def reduce(taps: np.ndarray, rule: str, axes: tuple[int, ...]) -> np.ndarray:
+    if rule == SUM:
+        return taps.sum(axes)
+    highest = taps.max(axes)
+    if rule == MAX:
+        return highest
+    lowest = taps.min(axes)
+    return np.where(highest >= -lowest, highest, lowest)
 
 
 def pool(frame: np.ndarray, window: Window, rule: str) -> np.ndarray:
-    taps = window.slide(frame, frame.min() if rule == MAX else 0)
-    if rule == SUM:
-        return taps.sum((2, 3))
-    highest = taps.max((2, 3))
-    if rule == MAX:
-        return highest
-    lowest = taps.min((2, 3))
-    return np.where(highest >= -lowest, highest, lowest)
+    return reduce(window.slide(frame, frame.min() if rule == MAX else 0), rule, (2, 3))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -59,7 +59,7 @@ def write_shifted(form: Form, total: str, shift: int, even: bool) -> str:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Requant(Operator):
+class Scaling:
     """y[c] = clip((x[c]·gain[c] + bias[c]) >> shift, low, high).
 
     The bias includes the half that makes the shift round. So a shift that drops only zeros was a
@@ -81,6 +81,9 @@ class Requant(Operator):
         total = values[0] * self.gain + self.bias
         return shifted(total, self.shift, self.even).clip(self.low, self.high)
 
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Requant(Scaling, Operator):
     def write(self, form: Form, *values: str) -> str:
         product = form.node("Mul", values[0], form.constant(self.gain))
         total = form.node("Add", product, form.constant(self.bias))

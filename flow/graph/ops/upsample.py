@@ -10,6 +10,10 @@ from irdc.flow.graph.tensor import Shape
 from irdc.flow.graph.window import Pair
 
 
+def repeat(frame: np.ndarray, factor: Pair) -> np.ndarray:
+    return frame.repeat(factor[0], 0).repeat(factor[1], 1)
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Upsample(Movement):
     """y[row, column] = x[row // factor[0], column // factor[1]]."""
@@ -22,7 +26,7 @@ class Upsample(Movement):
         return rows * self.factor[0], columns * self.factor[1], channels
 
     def compute(self, *values: np.ndarray) -> np.ndarray:
-        return values[0].repeat(self.factor[0], 0).repeat(self.factor[1], 1)
+        return repeat(values[0], self.factor)
 
     def write(self, form: Form, *values: str) -> str:
         rows, columns = (np.arange(self.out_shape[axis]) // self.factor[axis] for axis in (0, 1))

@@ -1,4 +1,4 @@
-// A buffer between two layers, with FINN's FIFO. It holds at least DEPTH words.
+// A buffer between two units, with FINN's FIFO. It holds at least DEPTH words.
 `default_nettype none
 
 module irdc_buffer #(

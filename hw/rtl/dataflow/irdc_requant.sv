@@ -1,17 +1,16 @@
 // Requantiser: y[c] = min(max((x[c] * gain[c] + bias[c]) >> SHIFT, LOW), HIGH).
 //
-// The shift rounds down; the half that rounds to nearest is part of the bias. A shift that drops
-// only zeros was then a tie, which EVEN rounds to even. A memory word holds the LANES pairs
-// {bias, gain} of a beat, both signed. Each lane is one DSP slice.
+// irdc_round says how it rounds. A memory word holds the LANES pairs {bias, gain} of a beat, both
+// signed. Each lane is one DSP slice, or two if x takes more than 25 signed bits.
 `default_nettype none
 
 module irdc_requant #(
     parameter int unsigned CHANNELS  = 8,     // after which the gains and biases repeat
     parameter int unsigned LANES     = 2,     // channels in a beat; divides CHANNELS
-    parameter int unsigned IN_BITS   = 12,    // of x, at most 24
+    parameter int unsigned IN_BITS   = 12,    // of x, at most 32
     parameter bit          IN_SIGNED = 0,     // whether x is two's complement
     parameter int unsigned GAIN_BITS = 12,    // at most 18
-    parameter int unsigned BIAS_BITS = 20,    // at most 47
+    parameter int unsigned BIAS_BITS = 20,    // of a bias
     parameter int unsigned SHIFT     = 10,    // fractional bits of gain and bias
     parameter bit          EVEN      = 0,     // whether ties round to even, or up
     parameter int unsigned OUT_BITS  = 8,     // of y
@@ -66,12 +65,9 @@ module irdc_requant #(
       end
     end
 
-    wire tie = EVEN && (sum_q & ~({SumBits{1'b1}} << SHIFT)) == '0;
-    wire signed [SumBits-1:0] shifted = sum_q >>> SHIFT;
-
-    irdc_saturate #(.IN_BITS(SumBits), .OUT_BITS(OUT_BITS), .LOW(LOW), .HIGH(HIGH)) u_saturate (
-        .in_i({shifted[SumBits-1:1], shifted[0] && !tie}), .out_o(y[i])
-    );
+    irdc_round #(
+        .IN_BITS(SumBits), .SHIFT(SHIFT), .EVEN(EVEN), .OUT_BITS(OUT_BITS), .LOW(LOW), .HIGH(HIGH)
+    ) u_round (.in_i(sum_q), .out_o(y[i]));
   end
 
   always_ff @(posedge clk_i) if (in_tready_o) y_q <= y;

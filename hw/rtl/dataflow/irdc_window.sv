@@ -1,9 +1,8 @@
 // Sliding window with padding: for each output pixel, the pixels under the kernel in row order.
 //
-// Padding is all zero bits, which is -1 on a binary stream, or for a max pool the least signed
-// value. The input goes into a ring that knows nothing of rows or frames, and the reader walks it
-// in constant steps, so neither side pauses at an edge. The padding on an axis may total at most
-// the kernel's reach on that axis.
+// Padding is FILL, so by default all zero bits, which is -1 on a binary stream. The input goes into
+// a ring that knows nothing of rows or frames, and the reader walks it in constant steps, so
+// neither side pauses at an edge. The padding on an axis may total at most the kernel's reach.
 `default_nettype none
 
 module irdc_window #(
@@ -21,7 +20,8 @@ module irdc_window #(
     parameter int unsigned DILATION_X = 1,   // and across
     parameter int unsigned PAD_TOP    = 1,   // pixels; the bottom's follows from OUT_HEIGHT
     parameter int unsigned PAD_LEFT   = 1,   // pixels; the right's follows from OUT_WIDTH
-    parameter int unsigned LEAST_BITS = 0,   // if not 0, pad with the least value of this width
+    parameter int unsigned FILL_BITS  = 1,   // of a value
+    parameter int          FILL       = 0,   // each value of the padding
     parameter int unsigned DEPTH      = 32,  // beats in the ring, a power of two
     parameter bit          RING_BLOCK = 0    // 1: block RAM, 0: LUTs
 ) (
@@ -55,14 +55,16 @@ module irdc_window #(
   end
 
   localparam int unsigned AW = $clog2(DEPTH);
+  // The reader may jump over a stride, or over the rows that no window reaches.
+  localparam int Unread = HEIGHT - (OUT_HEIGHT - 1) * STRIDE_Y - ReachY;
+  localparam int Leap = Unread > int'(STRIDE_Y) + 1 ? Unread : STRIDE_Y + 1;
   // Positions count beats, with room for the signed distance between reader and writer.
-  typedef logic signed [$clog2(2 * DEPTH + (STRIDE_Y + 1) * Row):0] position_t;
+  typedef logic signed [$clog2(2 * DEPTH + Leap * Row):0] position_t;
   // Coordinates count pixels from the corner of the padding.
   typedef logic [$clog2(HEIGHT + ReachY + 1)-1:0] y_t;
   typedef logic [$clog2(WIDTH + ReachX + 1)-1:0] x_t;
 
-  localparam int unsigned PadBits = LEAST_BITS == 0 ? 1 : LEAST_BITS;
-  localparam logic [BITS-1:0] Pad = {(BITS / PadBits){PadBits'(LEAST_BITS != 0) << (PadBits - 1)}};
+  localparam logic [BITS-1:0] Pad = {(BITS / FILL_BITS){FILL_BITS'(FILL)}};
   localparam position_t Start = position_t'(-(PAD_TOP * Row + PAD_LEFT * BEATS));
 
   position_t write_q, read_q, corner_q, jump;

@@ -1,7 +1,7 @@
 // Changes the number of values in a beat, with FINN's width converter.
 `default_nettype none
 
-module irdc_resize #(
+module irdc_width_converter #(
     parameter int unsigned BITS      = 1,  // of a value
     parameter int unsigned IN_LANES  = 2,  // values in an input beat
     parameter int unsigned OUT_LANES = 8   // values in an output beat

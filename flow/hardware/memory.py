@@ -1,11 +1,11 @@
-"""A layer's memories: what they cost in LUTs or in block RAM, and the files that fill them."""
+"""A unit's memories: what they cost in LUTs or in block RAM, and the files that fill them."""
 
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from irdc.flow.dataflow.units.arithmetic import ceil_div, power_of_two
+from irdc.flow.hardware.arithmetic import ceil_div, power_of_two
 from irdc.flow.hardware.resources import Resources
 
 # Depth, width and size in BRAM36, as simple dual-port memory.

@@ -2,10 +2,6 @@
 
 from functools import cache
 
-from irdc.model.integer.types import Integer
-
-BIT = Integer(1, False)
-
 
 def ceil_div(dividend: int, divisor: int) -> int:
     return -(-dividend // divisor)

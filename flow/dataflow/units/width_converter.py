@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from irdc.flow.dataflow.units.base import Layer, Pace, Parameters
+from irdc.flow.dataflow.units.base import Pace, Parameters, Unit
 from irdc.flow.hardware.resources import Resources
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Resize(Layer):
+class WidthConverter(Unit):
     """One side's lanes are a multiple of the other's."""
 
-    module = "irdc_resize"
+    module = "irdc_width_converter"
     delay = 2
 
     to_lanes: int

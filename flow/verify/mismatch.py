@@ -1,0 +1,14 @@
+"""How a difference between two stages is reported."""
+
+from irdc.flow.graph import Operator
+from irdc.hw.driver.errors import IrdcError
+
+
+class MismatchError(IrdcError):
+    def __init__(self, stage: str, earlier: str, picture: int, place: str) -> None:
+        super().__init__(f"{stage} differs from {earlier}, first at {place}")
+        self.picture = picture  # Its index.
+
+
+def describe(operator: Operator) -> str:
+    return f"layer {operator.origin or operator.name} ({type(operator).__name__})"

@@ -1,0 +1,70 @@
+"""Pictures through the RTL, by way of the real driver."""
+
+import tempfile
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+import irdc.sim
+from irdc.flow.dataflow.pipeline import Pipeline
+from irdc.flow.hardware.memory import to_bits, to_hex
+from irdc.flow.templates import TEMPLATES
+from irdc.flow.verify.mismatch import MismatchError
+from irdc.hw.driver.accelerator import Accelerator
+from irdc.hw.driver.bundle import Bundle
+from irdc.hw.driver.decode import KEEP_ALL
+from irdc.hw.driver.detector import Inference
+from irdc.hw.driver.letterbox import letterbox
+from irdc.model import outputs
+from irdc.sim.board import SimulatedBoard
+
+WAVES = "waveform"  # What irdc writes the file as.
+
+
+def simulate(
+    bundle: Bundle, pictures: Sequence[np.ndarray], board: SimulatedBoard | None = None
+) -> list[Inference]:
+    board = board or SimulatedBoard(bundle.folder)
+    with closing(Accelerator(bundle, board, self_test=False)) as accelerator:
+        return list(accelerator.stream(pictures, KEEP_ALL))
+
+
+def simulate_with_taps(
+    bundle: Bundle, network: Pipeline, pictures: Sequence[np.ndarray]
+) -> list[Inference]:
+    """Record every stream of a dataflow design, and raise at the first that is wrong."""
+    with tempfile.TemporaryDirectory() as name:
+        taps = Path(name) / "taps.sv"
+        taps.write_text(TEMPLATES.get_template("taps.sv.jinja").render(streams=network.streams))
+        sources = [Path(irdc.sim.__file__).with_name("irdc_tap.sv"), taps]
+        board = SimulatedBoard(bundle.folder, sources=sources, plusargs=[f"+taps={name}"])
+        results = simulate(bundle, pictures, board)
+
+        for index, picture in enumerate(pictures):
+            values = network.run(letterbox(picture, bundle.spec.height, bundle.spec.width))
+            for key, stream in network.streams.items():
+                text = to_hex(to_bits(values[key].reshape(-1, stream.lanes), stream.type.bits))
+                with taps.with_name(key).open("rb") as recorded:
+                    recorded.seek(index * len(text))
+                    if recorded.read(len(text)) != text.encode():
+                        unit = network.writers.get(key)
+                        place = f"layer {unit.name} ({unit.origin})" if unit else "the shell"
+                        raise MismatchError("the RTL", "the FINN graph", index, place)
+    return results
+
+
+def write_waves(folder: Path, picture: np.ndarray, output: Path) -> None:
+    """Record the top level's streams and AXI ports while one picture goes through."""
+    outputs.check(output, WAVES)
+    with tempfile.TemporaryDirectory() as name:
+        trace = Path(name) / "trace.vcd"
+        board = SimulatedBoard(
+            folder,
+            arguments=["--trace-vcd", "--trace-depth", "2"],
+            plusargs=["--trace", "--trace-file", str(trace)],
+        )
+        simulate(Bundle.open(folder), [picture], board)
+        comment = f"$comment {outputs.mark(WAVES)} $end\n"
+        outputs.write(output, comment.encode() + trace.read_bytes(), WAVES)
