@@ -1,6 +1,7 @@
 """Labelled pictures, in one form whatever the folder's format."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import hashlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +14,8 @@ from irdc.hw.driver.letterbox import Picture, read_image
 from irdc.model.data.names import match_classes, some
 
 TOP1 = "top1"  # The metric of a classifier's crops
+
+Region = Callable[[int, int], tuple[int, int, int, int]]  # Its corners, for a width and height
 
 _read_whole = lru_cache(maxsize=1)(read_image)  # A picture's crops follow one another.
 
@@ -45,6 +48,13 @@ class Sample:
         fields = ("boxes", "labels", "ignore", "crowd", "areas", "levels")
         return replace(self, **{name: getattr(self, name)[rows] for name in fields})
 
+    def within(self, corners: tuple[int, int, int, int]) -> "Sample":
+        """Cut the boxes to a rectangle. An object that is mostly outside need not be found."""
+        boxes = self.boxes.clip(corners[:2] * 2, corners[2:] * 2)
+        inside, whole = ((each[:, 2:] - each[:, :2]).prod(1) for each in (boxes, self.boxes))
+        cut = replace(self, boxes=boxes, ignore=self.ignore | (2 * inside < whole))
+        return cut.with_objects(inside > 0)
+
 
 class LeftOut(NamedTuple):
     path: Path
@@ -68,6 +78,18 @@ class Dataset:
 
     def __getitem__(self, index: int) -> Sample:
         return self.samples[index]
+
+    def digest(self) -> str:
+        """It changes with any class, picture or label, but not if the files move or are renamed."""
+        parts = (
+            [s.fingerprint, *(part.tobytes() for part in (s.boxes, s.labels, s.ignore, s.regions))]
+            for s in self
+        )
+        rows = sorted(b"".join(part) for part in parts)
+        return hashlib.sha256(b"".join([repr(self.classes).encode(), *rows])).hexdigest()
+
+    def within(self, region: Region) -> "Dataset":
+        return replace(self, samples=tuple(s.within(region(s.width, s.height)) for s in self))
 
     def with_classes(self, names: Sequence[str]) -> "Dataset":
         """Only these classes, in this order and spelling. Other objects become background."""

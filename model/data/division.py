@@ -140,17 +140,20 @@ def divide(
         if unused:
             log.warning("Not used: %d picture(s) in no split, such as %s", len(unused), min(unused))
 
-    listed = _pictures(split for plan in plans for split in plan.val)
-    pool = _without(whole, tested)
-    val_set = [s for s in pool if s.fingerprint in checked and s.path in listed]
+    for_training = _pictures(split for plan in plans for split in plan.train)
+    for_validation = _pictures(split for plan in plans for split in plan.val)
+    untested = _without(whole, tested)
+    pool = [sample for sample in untested if sample.path in for_training]
+    val_set = [s for s in untested if s.fingerprint in checked and s.path in for_validation]
     train_set = _without(pool, checked)
     if not train_set:
         train_set, val_set = _hold_out(pool, seen)
     elif len(val_set) < (_held_out_count(train_set) if repeated else 1):
         train_set, held = _hold_out(train_set, seen)
         val_set += held
-    if copies := len(whole) - len(train_set) - len(val_set):
-        log.warning("Not trained on: %d picture(s) that are also validated or tested on", copies)
+    if copies := (for_training & {s.path for s in whole}) - {s.path for s in train_set + val_set}:
+        note = "Not trained on: %d picture(s) that validation or test has too, such as %s"
+        log.warning(note, len(copies), min(copies))
 
     if fold[1]:
         parts = _leave_out(train_set + val_set, *fold, seen)

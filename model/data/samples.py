@@ -17,6 +17,7 @@ from irdc.model.data.faults import name_faults, refuse_many
 from irdc.model.data.fingerprints import fingerprint, fingerprint_of
 from irdc.model.data.names import by_spelling, match_classes, some
 from irdc.model.data.source import UNLABELLED, Box, Labels, Record, Split
+from irdc.model.progress import counted
 
 MAX_OBJECTS = 10_000
 MAX_REGIONS = 1_000
@@ -187,7 +188,10 @@ def make_dataset(splits: Sequence[Split], need_pictures: bool, check: bool) -> D
     """The samples of the splits, with classes merged by name, less a few that have faults."""
     classes, labels = _merge_classes(splits)
     records = _records(splits, labels)
-    made = [make_sample(record, known, need_pictures, check) for record, known in records]
+    made = [
+        make_sample(record, known, need_pictures, check)
+        for record, known in counted(records, "Checking", len(records))
+    ]
     samples = tuple(each.sample for each in made if each.sample)
 
     lost = [

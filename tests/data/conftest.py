@@ -1,4 +1,5 @@
 import io
+import zlib
 
 import pytest
 from PIL import Image
@@ -6,7 +7,10 @@ from PIL import Image
 
 @pytest.fixture
 def make(tmp_path):
-    """Write {path: text, bytes or a picture's (width, height)} and return the folder."""
+    """Write {path: text, bytes or a picture's (width, height)} and return the folder.
+
+    Pictures of different paths have different bytes, so that none is a copy of another.
+    """
 
     def write(files, folder="set"):
         for name, content in files.items():
@@ -15,7 +19,7 @@ def make(tmp_path):
             if isinstance(content, tuple):
                 buffer = io.BytesIO()
                 Image.new("RGB", content).save(buffer, "PNG" if ".png" in name.lower() else "JPEG")
-                content = buffer.getvalue()
+                content = buffer.getvalue() + str(zlib.crc32(name.encode())).encode()
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         return tmp_path / folder
 

@@ -139,3 +139,62 @@ def test_published_sets(shared_data, name, metric, classes, sizes):
     for sample in (sample for part in parts for sample in part):
         assert (sample.boxes >= -1).all()
         assert (sample.boxes[:, 2:] <= (sample.width + 1, sample.height + 1)).all()
+
+
+def contents(dataset):
+    return {sample.path.read_bytes() for sample in dataset}
+
+
+def copy(root, source, target):
+    for kind, suffix in ("images", "jpg"), ("labels", "txt"):
+        path = root / f"{target.format(kind)}.{suffix}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes((root / f"{source.format(kind)}.{suffix}").read_bytes())
+
+
+def test_a_copy_of_a_validation_or_test_picture_is_not_trained_on(make):
+    root = make(yolo(train=range(10), val=[20, 21], test=[30, 31]))
+    copy(root, "train/{}/0", "val/{}/22")
+    copy(root, "train/{}/1", "test/{}/32")
+    train, val = training_sets(root)
+    assert (stems(train), stems(val)) == ([*range(2, 10)], [20, 21, 22])
+    assert stems(open_dataset(root)) == [30, 31, 32]
+
+
+@pytest.mark.parametrize("val", ["all/images", "copy/images", "[all/images, more/images]"])
+def test_a_val_that_repeats_train_is_scored_only_where_it_is_unseen(make, val, caplog):
+    settings = f"train: all/images\nval: {val}\nnames: [dog]\n"
+    root = make(yolo(all=range(20), more=[99]) | {"data.yaml": settings})
+    for n in range(20):
+        copy(root, f"all/{{}}/{n}", f"copy/{{}}/{n + 50}")
+    train, held = training_sets(root)
+    assert len(train) == 18
+    for scored in open_dataset(root), open_dataset(root, "val", pictures=False):
+        assert contents(scored) == contents(held)
+    assert "Left out 18 of" in caplog.text
+    assert len(open_dataset(root, trained=set())) >= 20
+
+
+def test_vocs_val_is_scored_only_where_it_is_unseen(make, voc):
+    root = make(voc(".", range(42), trainval=range(40), val=range(20, 40), test=[40, 41]))
+    train, held = training_sets(root)
+    assert stems(open_dataset(root, "val")) == [n for n in stems(held) if n >= 20]
+    assert len(open_dataset(root, "val", trained=set())) == 20
+    seen = {sample.fingerprint for sample in train}
+    assert len(open_dataset(root, "trainval", trained=seen)) == 40  # It was asked for.
+
+
+@pytest.mark.parametrize("fold", [(0, 0), (1, 3), (3, 3)])
+def test_copies_never_straddle_a_division(make, fold):
+    root = make(yolo(all=range(30)))
+    for n in range(30):
+        copy(root, f"all/{{}}/{n}", f"all/{{}}/{n + 100}")
+    parts = list(map(contents, training_sets(root, fold=fold)))
+    assert sum(map(len, parts)) == len(set().union(*parts)) == 30
+
+
+def test_validation_avoids_what_the_starting_weights_have_seen(make):
+    root = make(yolo(all=range(40)))
+    _, held = training_sets(root)
+    train, val = training_sets(root, trained={held[0].fingerprint})
+    assert (len(train), stems(val)) == (37, stems(held[1:]))
