@@ -1,8 +1,11 @@
-"""Measure a model's accuracy on a dataset, in the integer arithmetic of the accelerator."""
+"""Measure a model's accuracy on a dataset, and find the best score threshold."""
 
 import argparse
+import sys
 
-from irdc.flow.cli._scoring import scoring_arguments
+from irdc.flow.cli._recipes import image_size_argument
+from irdc.flow.cli._scoring import check_plots, scoring_arguments, show
+from irdc.hw.driver.live import options
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -10,24 +13,46 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         "model", metavar="MODEL", help="a shipped model, a run's folder, a QONNX file or a bundle"
     )
     scoring_arguments(parser)
-    parser.add_argument(
-        "--threshold",
-        type=float,
-        default=0.01,
-        metavar="X",
-        help="the lowest score that counts as a detection (default: %(default)s)",
+    image_size_argument(parser)
+    options.add_tile_options(parser.add_argument_group("where to look"))
+    about = (
+        "As in `irdc detect`, but eval starts from the benchmarks' --max-boxes 500 --cross-iou 1."
     )
+    options.add_selection_options(parser.add_argument_group("which boxes", about))
 
 
 def run(args: argparse.Namespace) -> None:
     from irdc.flow.backends import open_detector
+    from irdc.flow.models import resolve
+    from irdc.flow.provenance import trained_on
     from irdc.hw.driver.spec import CLASSIFIER
     from irdc.model.data import open_dataset
-    from irdc.model.metrics import assess
-    from irdc.model.metrics.inference import detect_all
+    from irdc.model.metrics import Report, assess
+    from irdc.model.metrics.inference import BENCHMARK, LOWEST_SCORE, detect_all
 
-    with open_detector(args.model) as detector:
-        dataset = open_dataset(args.data, args.split, crops=detector.spec.kind == CLASSIFIER)
-        detections = detect_all(detector, dataset, args.threshold)
-    report = assess(dataset, detections, args.metric, args.iou)
-    print(report.to_json() if args.json else report)
+    check_plots(args.out)
+    selection, tiling = options.selection_of(args, BENCHMARK), options.tiling_of(args)
+    region = args.region[-1].bounds if args.region else None
+    with open_detector(
+        resolve(args.model, args.image_size) if args.image_size else args.model
+    ) as detector:
+        spec = detector.spec
+        dataset = open_dataset(
+            args.data,
+            args.split,
+            crops=spec.kind == CLASSIFIER,
+            classes=args.classes or (),
+            trained=set() if args.include_trained else trained_on(args.model, spec, args.data),
+        )
+        dataset = dataset.within(region) if region else dataset
+        lowest = LOWEST_SCORE if args.threshold is None else args.threshold
+        detections = detect_all(detector, dataset, lowest, selection, tiling, region)
+    report = assess(dataset, detections, args.metric, args.iou, args.threshold)
+    show(report, args)
+    if isinstance(report, Report) and args.threshold is None:
+        own = report.outcomes.total(spec.threshold)
+        print(
+            f"At the model's own threshold, {spec.threshold:g}, which `irdc detect` uses: "
+            f"precision {own.precision:.3f}, recall {own.recall:.3f}, F1 {own.f1:.3f}",
+            file=sys.stderr,
+        )

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from irdc.flow.cli._scoring import scoring_arguments
+from irdc.flow.cli._scoring import check_plots, scoring_arguments, show
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,6 +15,13 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         help="COCO results JSON, or the output of `irdc detect --json`",
     )
     scoring_arguments(parser)
+    parser.add_argument(
+        "--classes", type=_names, default=(), metavar="A,B", help="score only these classes"
+    )
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def run(args: argparse.Namespace) -> None:
@@ -22,6 +29,12 @@ def run(args: argparse.Namespace) -> None:
     from irdc.model.metrics import evaluate
     from irdc.model.metrics.results import read_detections
 
-    dataset = open_dataset(args.data, args.split, pictures=False)
-    report = evaluate(dataset, read_detections(args.detections, dataset), args.metric, args.iou)
-    print(report.to_json() if args.json else report)
+    check_plots(args.out)
+    trained = frozenset[bytes]() if args.include_trained else None
+    dataset = open_dataset(
+        args.data, args.split, pictures=False, classes=args.classes, trained=trained
+    )
+    found = read_detections(args.detections, dataset)
+    if args.threshold is not None:
+        found = [each.above(args.threshold) for each in found]
+    show(evaluate(dataset, found, args.metric, args.iou, args.threshold), args)

@@ -21,21 +21,17 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    share_cores()
     from irdc.hw.driver.spec import CLASSIFIER
     from irdc.model import catalog
+    from irdc.model.data.formats import absolute
     from irdc.model.recipe import load_recipe
-    from irdc.model.train import runs
+    from irdc.model.train import runs, train
 
-    name = catalog.short_name(args.recipe)
-    folder = (runs.old_run if args.resume else runs.new_run)(name, args.out)
-    recipe = load_recipe(folder / runs.RECIPE if args.resume else args.recipe, args.set)
-    if args.data:
-        recipe = recipe.model_copy(update={"data": tuple(str(d.resolve()) for d in args.data)})
-
-    share_cores()
-    from irdc.model.train import train
-
-    best = train(recipe, folder)
+    with runs.claimed(catalog.short_name(args.recipe), args.out, args.resume) as folder:
+        recipe = load_recipe(folder / runs.RECIPE if args.resume else args.recipe, args.set)
+        data = tuple(map(absolute, args.data or recipe.data))
+        best = train(recipe.model_copy(update={"data": data}), folder)
     if best >= 0:  # Under torchrun, only the leading process validates.
         figure = "top-1 accuracy" if recipe.network.head == CLASSIFIER else "mAP"
         print(f"Best validation {figure} {best:.3f}. The model is {folder}")

@@ -91,6 +91,15 @@ def _plot(results: Sequence[Result]) -> bytes:
     return file.getvalue()
 
 
+def may_write(folder: Path) -> bool:
+    """Whether `write` would replace only what it wrote itself."""
+    starts = {"results.csv": b"recipe,repeat,run", "table.md": b"| Recipe "}
+    found = {name: folder / name for name in starts if (folder / name).exists()}
+    ours = all(path.read_bytes().startswith(starts[name]) for name, path in found.items())
+    plot = folder / "plot.png"
+    return ours and (not plot.exists() or (bool(found) and b"Matplotlib" in plot.read_bytes()))
+
+
 def write(results: Sequence[Result], folder: Path) -> None:
     write_atomically(folder / "results.csv", _csv(results).encode())
     write_atomically(folder / "table.md", markdown(results).encode())

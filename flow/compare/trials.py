@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from irdc.hw.driver.errors import IrdcError
 from irdc.model import catalog
+from irdc.model.data.formats import absolute
 from irdc.model.recipe import load_recipe
 from irdc.model.recipe.schema import Recipe
 
@@ -62,7 +63,7 @@ def plan_trials(
         changes = [*overrides, *map("=".join, settings)]
         changes += [f"fold=[{repeat + 1}, {folds}]"] if folds else []
         recipe = load_recipe(f"{base}+{text}" if base else text, changes)
-        folders = tuple(str(Path(each).resolve()) for each in data or recipe.data)
+        folders = tuple(map(absolute, data or recipe.data))
         if not folders:
             raise IrdcError("a comparison needs pictures to learn from; give --data")
         seed = recipe.seed + (0 if folds else repeat)

@@ -17,6 +17,9 @@ class Detections(NamedTuple):
     scores: np.ndarray  # [n]
     labels: np.ndarray  # [n], indices into the dataset's classes
 
+    def above(self, threshold: float) -> "Detections":
+        return Detections(*(column[self.scores >= threshold] for column in self))
+
 
 def check_shared(names: Collection[str], labels: dict[str, int], classes: Sequence[str]) -> None:
     """Say which of a detector's class names have no label among a dataset's classes."""

@@ -6,7 +6,8 @@ from functools import cache
 import numpy as np
 
 from irdc.model.metrics.matching import Scene, assign, overlaps
-from irdc.model.metrics.report import Details, envelope
+from irdc.model.metrics.outcomes import envelope
+from irdc.model.metrics.report import Details
 
 _MIN_HEIGHT = {"easy": 40, "moderate": 25, "hard": 25}
 _IOUS = {"car": (0.7, 0.5), "pedestrian": (0.5, 0.3)}  # The benchmark's, then the IR-DC paper's

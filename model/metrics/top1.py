@@ -18,6 +18,7 @@ class Confusion:
     classes: tuple[str, ...]
     counts: np.ndarray  # [true class, predicted class]
     totals: np.ndarray  # Of each true class, with those given a class that the dataset lacks
+    left_out: int = 0  # Pictures of the split that were not scored
 
     @classmethod
     def of(cls, dataset: Dataset, detections: Sequence[Detections]) -> "Confusion":
@@ -28,7 +29,7 @@ class Confusion:
         for sample, found in zip(dataset, detections, strict=True):
             best = found.labels[found.scores.argmax()] if len(found.labels) else count
             table[sample.labels[0], best] += 1
-        return cls(dataset.classes, table[:, :count], table.sum(1))
+        return cls(dataset.classes, table[:, :count], table.sum(1), len(dataset.left_out))
 
     @property
     def images(self) -> int:
@@ -45,7 +46,8 @@ class Confusion:
         return {name: right / total for name, right, total in rows if total}
 
     def to_json(self) -> str:
-        figures = {key: getattr(self, key) for key in ("map", "per_class", "images", "classes")}
+        keys = "map", "per_class", "images", "left_out", "classes"
+        figures = {key: getattr(self, key) for key in keys}
         return json.dumps({"metric": TOP1, **figures, "confusion": self.counts.tolist()})
 
     def __str__(self) -> str:

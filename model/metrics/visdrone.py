@@ -3,7 +3,8 @@
 import numpy as np
 
 from irdc.model.metrics.matching import Boxes, Scene, area, assign, group, overlaps
-from irdc.model.metrics.report import Curve, Details
+from irdc.model.metrics.outcomes import Curve
+from irdc.model.metrics.report import Details
 
 _MAX_DETECTIONS = 500
 

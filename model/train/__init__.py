@@ -1,5 +1,6 @@
 """From a recipe to a finished run: data, teacher, starting weights and the loop."""
 
+from collections.abc import Set
 from pathlib import Path
 
 import cv2
@@ -7,26 +8,23 @@ import torch
 
 from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.spec import CLASSIFIER
-from irdc.model import catalog
-from irdc.model.atomic import write_atomically
+from irdc.model import catalog, checkpoint
 from irdc.model.checkpoint import build_detector, check_recipe, load_detector
-from irdc.model.data import training_sets
+from irdc.model.data import Dataset, fingerprints, training_sets
 from irdc.model.data.scenes import write_scenes
 from irdc.model.networks.model import DetectionModel
 from irdc.model.recipe import load_recipe
 from irdc.model.recipe.schema import TWIN, Recipe
+from irdc.model.train import runs
 from irdc.model.train.machine import Machine
-from irdc.model.train.runs import RECIPE
 from irdc.model.train.start import initialise
 from irdc.model.train.trainer import Trainer
 from irdc.model.train.transfer import with_shape_of
 
 
 def _record(recipe: Recipe, folder: Path, machine: Machine) -> None:
-    """Write the resolved recipe, which makes the folder a run that can be resumed."""
     if machine.leads:
-        folder.mkdir(parents=True, exist_ok=True)
-        write_atomically(folder / RECIPE, recipe.to_toml().encode())
+        runs.record(recipe, folder)
 
 
 def _data(recipe: Recipe, folder: Path, machine: Machine) -> tuple[str, ...]:
@@ -34,9 +32,10 @@ def _data(recipe: Recipe, folder: Path, machine: Machine) -> tuple[str, ...]:
         return recipe.data
     if not recipe.scenes:
         raise IrdcError("this recipe needs pictures to learn from; give --data")
-    scenes = folder / "data"
+    scenes = folder / runs.SCENES
     if machine.leads and not scenes.exists():
         _record(recipe, folder, machine)
+        machine.say(f"Drawing {recipe.scenes:,} scenes.")
         write_scenes(scenes, recipe)
     machine.wait()
     return (str(scenes.resolve()),)
@@ -74,7 +73,7 @@ def _teacher(
     """Load the teacher. If it is a recipe, train it first, in a folder within the run's."""
     source: str | Path = recipe.teacher
     if its_recipe := teacher_recipe(recipe):
-        source = folder / "teacher"
+        source = folder / runs.TEACHER
         if not (folder / catalog.LAST).exists():
             _check_teacher(network, build_detector(its_recipe, network.classes))
             _record(network.recipe, folder, machine)
@@ -82,6 +81,25 @@ def _teacher(
     teacher = load_detector(source)
     _check_teacher(network, teacher)
     return teacher
+
+
+def _datasets(recipe: Recipe, trained: Set[bytes], machine: Machine) -> tuple[Dataset, Dataset]:
+    """The training and validation sets. The weights have already learned from `trained`."""
+    names = ", ".join(recipe.data)
+    machine.say(f"Reading and checking {names}.")
+    training, validation, *_ = training_sets(
+        recipe.data,
+        crops=recipe.network.head == CLASSIFIER,
+        fold=recipe.fold,
+        classes=recipe.classes,
+        trained=trained,
+    )
+    for use, dataset in ("training", training), ("validation", validation):
+        if all(sample.ignore.all() for sample in dataset):
+            raise IrdcError(f"the {use} pictures of {names} have no labelled object")
+    if validation[0].fingerprint in trained:
+        machine.say("The starting weights were trained on the validation pictures.")
+    return training, validation
 
 
 def train(recipe: Recipe, folder: Path) -> float:
@@ -93,18 +111,17 @@ def train(recipe: Recipe, folder: Path) -> float:
         recipe = with_shape_of(start, recipe)
     check_recipe(recipe)  # Its mistakes are named before anything is written.
     located = recipe.model_copy(update={"data": _data(recipe, folder, machine)})
-    crops = recipe.network.head == CLASSIFIER
-    training, validation, *_ = training_sets(
-        located.data, crops=crops, fold=recipe.fold, classes=recipe.classes
-    )
-    if all(sample.ignore.all() for sample in training):
-        names = ", ".join(located.data)
-        raise IrdcError(f"the training pictures of {names} have no labelled object")
+    trained = fingerprints.unpack(start.trained_on if start else None)
+    if (folder / catalog.LAST).exists():
+        trained |= fingerprints.unpack(checkpoint.read(folder / catalog.LAST)[0].get("trained_on"))
+    training, validation = _datasets(located, trained, machine)
 
     torch.manual_seed(recipe.seed)
     network = build_detector(recipe, training.classes, pretrained=not start)
     teacher = _teacher(network, located, folder, machine) if recipe.teacher else None
     initialise(network, start, teacher, training)
+    trained |= fingerprints.unpack(teacher.trained_on if teacher else None)
+    network.trained_on = fingerprints.pack(trained | {sample.fingerprint for sample in training})
 
     machine.say(
         f"Training {folder} on {len(training):,} pictures of {len(training.classes)} classes, "
@@ -116,4 +133,4 @@ def train(recipe: Recipe, folder: Path) -> float:
     _record(recipe, folder, machine)
     trainer.run()
     machine.wait()
-    return trainer.best
+    return trainer.validator.choice.best

@@ -1,4 +1,4 @@
-"""Random training pictures: scale, stretch, shift, flip, mosaic and colour."""
+"""Random training pictures: scale, stretch, shift, flip, mosaic, colour and tiles."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from irdc.model.recipe.schema import Augment
 MIN_VISIBLE = 0.35  # An object that shows less of itself is ignored.
 MIN_SIDE = 2
 MOSAIC_SCALE = 0.7
+AIMED_TILES = 0.75  # The share of tiles that are placed on an object; most others are background.
 
 
 class Picture(NamedTuple):
@@ -27,6 +28,16 @@ def _recolour(pixels: np.ndarray, strength: float, rng: np.random.Generator) -> 
     gains = brightness * (1 + strength * rng.uniform(-0.2, 0.2, (3, 1)))
     mix = contrast * (saturation * np.eye(3) + (1 - saturation) / 3)
     return cv2.transform(pixels, gains * np.c_[mix, np.full(3, 110 * (1 - contrast))])
+
+
+def _clip(picture: Picture, low: np.ndarray, high: np.ndarray) -> Picture:
+    """Cut the boxes to the rectangle with those corners."""
+    whole = (picture.boxes[:, 2:] - picture.boxes[:, :2]).prod(1)
+    boxes = np.clip(picture.boxes, np.tile(low, 2), np.tile(high, 2))
+    sides = boxes[:, 2:] - boxes[:, :2]
+    ignore = picture.ignore | (sides.prod(1) < MIN_VISIBLE * whole)
+    kept = sides.min(1) >= MIN_SIDE
+    return Picture(picture.pixels, boxes[kept], picture.labels[kept], ignore[kept])
 
 
 def _paste(
@@ -61,12 +72,22 @@ def _paste(
     shown = _recolour(pixels[y1:y2, x1:x2], settings.colour, rng)
     canvas[low[1] : high[1], low[0] : high[0]] = shown
 
-    whole = (boxes[:, 2:] - boxes[:, :2]).prod(1)
-    boxes = np.clip(boxes + np.tile(origin, 2), np.tile(low, 2), np.tile(high, 2))
-    sides = boxes[:, 2:] - boxes[:, :2]
-    ignore = picture.ignore | (sides.prod(1) < MIN_VISIBLE * whole)
-    kept = sides.min(1) >= MIN_SIDE
-    return Picture(canvas, boxes[kept], picture.labels[kept], ignore[kept])
+    return _clip(picture._replace(pixels=canvas, boxes=boxes + np.tile(origin, 2)), low, high)
+
+
+def random_tile(picture: Picture, size: tuple[int, int], rng: np.random.Generator) -> Picture:
+    """A part of that height and width, unscaled: what the network sees in `detect --tile`."""
+    whole = np.array(picture.pixels.shape[1::-1])
+    sides = np.minimum(size[::-1], whole)
+    corner = (whole - sides) * rng.random(2)
+    objects = picture.boxes[~picture.ignore]
+    if len(objects) and rng.random() < AIMED_TILES:
+        centre = objects[rng.integers(len(objects))].reshape(2, 2).mean(0)
+        corner = np.clip(centre - sides * rng.random(2), 0, whole - sides)
+    (x, y), (width, height) = corner.astype(int), sides
+    pixels = picture.pixels[y : y + height, x : x + width]
+    tile = picture._replace(pixels=pixels, boxes=picture.boxes - (x, y, x, y))
+    return _clip(tile, np.zeros(2), sides)
 
 
 def augment(

@@ -8,18 +8,25 @@ import torch
 from torch import Tensor
 
 from irdc.model.data import Dataset, Sample
+from irdc.model.progress import counted
 from irdc.model.recipe.schema import Recipe
-from irdc.model.train.augment import Picture, augment
+from irdc.model.train.augment import Picture, augment, random_tile
 from irdc.model.train.tasks.base import Truth
 
 MEMORY_BYTES = 2 << 30  # Pictures past this are decoded each time they are used.
+AUTO_IMAGES = 300  # With epochs = "auto", a run sees this many times √(pictures in the set).
+
+
+def _scale(sample: Sample, recipe: Recipe) -> float:
+    """How far a picture can shrink and still be as large as augmentation shows it."""
+    height, width = recipe.image_size
+    fit = min(height / sample.height, width / sample.width)
+    return 1 if recipe.augment.tiles else min(1, fit * recipe.augment.scale[1])
 
 
 def _decode(sample: Sample, recipe: Recipe) -> Picture:
-    """The picture, no larger than augmentation can show it."""
     pixels: np.ndarray = sample.read()
-    height, width = recipe.image_size
-    scale = min(height / pixels.shape[0], width / pixels.shape[1]) * recipe.augment.scale[1]
+    scale = _scale(sample, recipe)
     if scale < 1:
         size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
         pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
@@ -47,15 +54,17 @@ class Batches(torch.utils.data.Dataset):
         self.dataset = dataset
         self.recipe = recipe
         self.processes = processes
-        images = min(recipe.epochs * len(dataset), recipe.max_images or np.inf)
+        epochs = AUTO_IMAGES / len(dataset) ** 0.5 if recipe.epochs == "auto" else recipe.epochs
+        images = min(epochs * len(dataset), recipe.max_images or np.inf)
         self.steps = int(np.ceil(images / (recipe.batch_size * processes)))
         self.shares = _shares(dataset, recipe.augment.balance)
         self.orders: dict[int, np.ndarray] = {}
-        each = 3 * np.prod(recipe.image_size) * recipe.augment.scale[1] ** 2 * 0.75
+        sizes = np.cumsum([3 * s.width * s.height * _scale(s, recipe) ** 2 for s in dataset])
         seen_again = images > len(dataset)  # Otherwise there is nothing to gain by keeping them.
-        held = dataset.samples[: int(MEMORY_BYTES / each) * seen_again]
+        held = dataset.samples[: np.searchsorted(sizes, MEMORY_BYTES) * seen_again]
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            self.decoded = list(pool.map(lambda sample: _decode(sample, recipe), held))
+            pictures = pool.map(lambda sample: _decode(sample, recipe), held)
+            self.decoded = list(counted(pictures, "Loading", len(held)))
 
     def _picture(self, index: int) -> Picture:
         if index < len(self.decoded):
@@ -78,12 +87,17 @@ class Batches(torch.utils.data.Dataset):
         rng = np.random.default_rng([recipe.seed, 1, number])
         size = recipe.size_at(number // self.processes / self.steps)
 
+        def view(index: int) -> Picture:
+            picture, share = self._picture(index), recipe.augment.tiles
+            cropped = share and rng.random() < share
+            return random_tile(picture, recipe.image_size, rng) if cropped else picture
+
         def another() -> Picture:
-            return self._picture(int(rng.integers(len(self.dataset))))
+            return view(int(rng.integers(len(self.dataset))))
 
         positions = range(number * recipe.batch_size, (number + 1) * recipe.batch_size)
         pictures = [
-            augment(self._picture(self._index(position)), another, size, recipe.augment, rng)
+            augment(view(self._index(position)), another, size, recipe.augment, rng)
             for position in positions
         ]
         pixels, boxes, labels, ignore = zip(*pictures, strict=True)

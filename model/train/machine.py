@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from irdc.model.recipe.schema import Recipe
 
+T = TypeVar("T")
 Module = TypeVar("Module", bound=nn.Module)
 
 
@@ -28,21 +29,38 @@ def _can_compile() -> bool:
     return headers.exists() and shutil.which(os.environ.get("CXX", "g++")) is not None
 
 
+def _device() -> torch.device:
+    if not torch.cuda.is_available():
+        return torch.device("cpu")
+    device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+    torch.cuda.set_device(device)
+    torch.backends.cudnn.deterministic = True
+    return device
+
+
+def join() -> bool:
+    """Under torchrun, meet the other processes. Gives whether this one leads."""
+    if distributed.is_torchelastic_launched() and not distributed.is_initialized():
+        distributed.init_process_group("nccl" if _device().type == "cuda" else "gloo")
+    return not distributed.is_initialized() or distributed.get_rank() == 0
+
+
+def from_leader(value: T) -> T:
+    """Each process gives a value, and gets the leader's."""
+    values = [value]
+    if distributed.is_initialized():
+        distributed.broadcast_object_list(values)
+    return values[0]
+
+
 class Machine:
     """This process's part in a run. Under torchrun there are several, and rank 0 leads."""
 
     def __init__(self, recipe: Recipe) -> None:
-        self.device = torch.device("cpu")
-        if torch.cuda.is_available():
-            self.device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
-            torch.cuda.set_device(self.device)
-            torch.backends.cudnn.deterministic = True
-        if distributed.is_torchelastic_launched() and not distributed.is_initialized():
-            distributed.init_process_group("nccl" if self.device.type == "cuda" else "gloo")
+        self.device, self.leads = _device(), join()
         self.rank = distributed.get_rank() if distributed.is_initialized() else 0
         self.processes = distributed.get_world_size() if distributed.is_initialized() else 1
-        self.leads = self.rank == 0
-        self.wait()  # Each has then chosen its run folder before any creates it.
+        self.wait()  # Each has then read the run's recipe before the leader writes it again.
 
         automatic = "bfloat16" if _fast_bfloat16(self.device) else "float32"
         self.dtype = getattr(torch, automatic if recipe.precision == "auto" else recipe.precision)

@@ -1,7 +1,6 @@
 """The training loop."""
 
-import csv
-import io
+import hashlib
 import time
 from collections import Counter
 from pathlib import Path
@@ -9,28 +8,24 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
-from tqdm import tqdm
 
-from irdc.hw.driver.detector import Detector as Driver
 from irdc.hw.driver.errors import IrdcError
 from irdc.model import checkpoint
 from irdc.model.atomic import write_atomically
 from irdc.model.catalog import BEST, LAST
 from irdc.model.data import Dataset
-from irdc.model.metrics import Report, assess, plots
-from irdc.model.metrics.inference import detect_all
-from irdc.model.networks.engine import TorchEngine
 from irdc.model.networks.model import DetectionModel
+from irdc.model.progress import Progress
 from irdc.model.quantisers import set_progress
 from irdc.model.train.loader import Batches
 from irdc.model.train.machine import Machine
 from irdc.model.train.objective import Objective
 from irdc.model.train.optimiser import Optimiser
 from irdc.model.train.tasks.base import Truth
+from irdc.model.train.validation import Validator
 
 CHECKPOINT_SECONDS = 60
 CALIBRATION_BATCHES = 32
-LOWEST_SCORE, MOST_BOXES = 0.02, 100  # In validation
 
 
 def softness(progress: float, span: tuple[float, float]) -> float:
@@ -50,7 +45,8 @@ class Trainer:
         machine: Machine,
     ) -> None:
         self.network, self.recipe = network, network.recipe
-        self.validation, self.folder, self.machine = validation, folder, machine
+        self.folder, self.machine = folder, machine
+        self.validator = Validator(network, validation, folder, machine)
         self.objective = Objective(network, teacher, machine)
         self.learner = self.objective.learner
         self.optimiser = Optimiser(
@@ -59,17 +55,26 @@ class Trainer:
         self.batches = Batches(training, self.recipe, machine.processes)
         self.images_per_step = self.recipe.batch_size * machine.processes
         self.step = 0
-        self.best = -1.0
-        self.history: list[dict[str, float]] = []
+        # Validation scores can be compared only while these stay the same.
+        facts = training.digest(), validation.digest(), self.recipe.image_size
+        self.data = hashlib.sha256(
+            repr((facts, self.recipe.augment.tiles > 0)).encode()
+        ).hexdigest()
         self.losses: Counter[str] = Counter()  # Sums since the last validation.
         self.started = time.monotonic()
         if (folder / LAST).exists():
             self._restore()
 
+    @property
+    def images(self) -> int:
+        return self.step * self.images_per_step
+
     def run(self) -> None:
         steps, machine = self.batches.steps, self.machine
-        if self.step == 0 and self.recipe.start:
-            self._validate()  # So that fine-tuning never ends below where it began.
+        if self.step == 0:
+            self._save()  # A run that has a model can then always be resumed.
+            if self.recipe.start:
+                self._validate()  # So that fine-tuning never ends below where it began.
         first, end = self.step * machine.processes + machine.rank, steps * machine.processes
         loader = DataLoader(
             self.batches,
@@ -78,20 +83,18 @@ class Trainer:
             num_workers=machine.workers,
             pin_memory=machine.device.type == "cuda",
         )
-        bar = tqdm(
-            total=steps * self.images_per_step,
-            initial=self.step * self.images_per_step,
-            unit=" images",
-            smoothing=0.05,
-            disable=None if machine.leads else True,
-        )
         validations = self.recipe.validations
-        saved = time.monotonic()
-        with bar:
+        saved, size = time.monotonic(), None
+        with Progress("Training", steps * self.images_per_step, self.images, machine.leads) as bar:
             for pixels, truth in loader:
+                if machine.compiles and pixels.shape[2:] != size:
+                    height, width = size = pixels.shape[2:]
+                    machine.say(
+                        f"Compiling the network for {height}×{width} pictures. "
+                        "It takes a minute or more; --set compile=false does without."
+                    )
                 loss = self._learn(pixels, truth)
-                bar.set_postfix_str(f"loss {loss:.3f}", refresh=False)
-                bar.update(self.images_per_step)
+                bar.advance(self.images_per_step, f"loss {loss:.3f}")
                 due = self.step * validations % steps < validations
                 if self.step == steps:
                     self._calibrate()
@@ -141,38 +144,18 @@ class Trainer:
     def _validate(self) -> None:
         if not self.machine.leads:
             return
-        detector = Driver(TorchEngine(self.network, self.machine.dtype))
-        found = detect_all(detector, self.validation, LOWEST_SCORE, MOST_BOXES)
-        report = assess(self.validation, found)
-        images, steps = self.step * self.images_per_step, self.losses.pop("steps", 1)
+        steps = self.losses.pop("steps", 1)
         row = {
-            "images": images,
-            "epoch": round(images / len(self.batches.dataset), 2),
+            "images": self.images,
+            "epoch": round(self.images / len(self.batches.dataset), 2),
             "seconds": round(time.monotonic() - self.started),
             **{name: round(total / steps, 4) for name, total in self.losses.items()},
-            "map": round(report.map, 4),
         }
-        self.history.append(row)
         self.losses.clear()
-        self.machine.say("  ".join(f"{name} {value}" for name, value in row.items()))
-
         # While any sign is still a ramp, the score is not that of a binary network.
         hard = max(end for _, (_, end) in self.recipe.hardening) * self.batches.steps
-        if report.map >= self.best and (self.step >= hard or self.step == 0):
-            self.best = report.map
-            checkpoint.save_detector(self.network, self.folder / BEST)
-            if isinstance(report, Report):
-                plots.plot_precision_recall(report, self.folder / "precision-recall.png")
-            else:
-                plots.plot_confusion(report, self.folder / "confusion.png")
-            plots.plot_samples(self.validation, found, self.folder / "samples.jpg")
-        if self.step:
-            plots.plot_losses(self.history, self.folder / "loss.png")
-            table = io.StringIO()
-            writer = csv.DictWriter(table, {name: 0 for r in (row, *self.history) for name in r})
-            writer.writeheader()
-            writer.writerows(self.history)
-            write_atomically(self.folder / "metrics.csv", table.getvalue().encode())
+        eligible = self.step >= hard or self.step == 0
+        self.validator(row, eligible, last=self.step == self.batches.steps)
 
     def _save(self) -> None:
         if self.machine.leads:
@@ -183,11 +166,11 @@ class Trainer:
                     **{name: part.state_dict() for name, part in self.learner.named_children()},
                     "optimiser": self.optimiser.state_dict(),
                 },
-                images=self.step * self.images_per_step,
+                images=self.images,
                 seconds=time.monotonic() - self.started,
-                best=self.best,
-                history=self.history,
                 losses=self.losses,
+                data=self.data,
+                **self.validator.state(),
             )
 
     def _restore(self) -> None:
@@ -202,6 +185,23 @@ class Trainer:
             raise IrdcError(f"cannot resume {self.folder} with another network") from None
         self.step = header["images"] // self.images_per_step
         self.started -= header["seconds"]
-        self.best, self.history = header["best"], header["history"]
         self.losses.update(header["losses"])
         self.machine.say(f"Resuming after {header['images']:,} images.")
+        changed, finished = header.get("data") != self.data, self.step >= self.batches.steps
+        if finished and changed and "data" in header:
+            raise IrdcError(
+                f"{self.folder} has finished, so it would learn nothing from the changed data. Set "
+                f"more epochs or max_images, or fine-tune it: --set start={self.folder}"
+            )
+        self.validator.restore(header, comparable=finished or not changed)
+        if changed and not finished and self.machine.leads and (self.folder / BEST).exists():
+            self._keep_best()
+
+    def _keep_best(self) -> None:
+        kept = self.folder / f"best-before-{self.images}.safetensors"
+        if not kept.exists():
+            write_atomically(kept, (self.folder / BEST).read_bytes())
+        self.machine.say(
+            "Earlier scores may be for other data, so the best model is chosen anew. "
+            f"The old one is kept as {kept}."
+        )

@@ -43,7 +43,9 @@ def pets(tmp_path):
     for split in "train", "val":
         (folder := tmp_path / "pets" / split).mkdir(parents=True)
         for name, label in ("001", 1), ("002", 0):
-            Image.new("RGB", (128, 64)).save(folder / f"{name}.jpg")
+            Image.new("RGB", (128, 64), (40 * len(split), 99 * label, 0)).save(
+                folder / f"{name}.jpg"
+            )
             (folder / f"{name}.txt").write_text(f"{label} 0.375 0.5 0.25 0.5\n")
     (tmp_path / "pets/classes.txt").write_text("cat\ndog\n")
     return tmp_path / "pets"
@@ -55,7 +57,8 @@ def test_detect_lines_are_matched_by_path_and_class_name(score, pets, caplog):
         line("pets/train/001.jpg", ("dog", 1, BOX)),
         line("002.jpg", ("eel", 1, BOX)),
     ]
-    assert score(pets, "\ufeff" + "\r\n".join(lines)) == {
+    report = score(pets, "\ufeff" + "\r\n".join(lines))
+    assert report == report | {
         "metric": "voc12",
         "map": 0.25,
         "per_class": {"cat": 0, "dog": 0.5},
@@ -128,7 +131,8 @@ def test_eval_agrees_with_detect_then_score(score, tmp_path, capsys):
     folder.mkdir()
     pixels = np.random.default_rng(0).integers(0, 256, (48, 80, 3), np.uint8)
     Image.fromarray(pixels).save(folder / "a.png")
-    assert main(["detect", str(model), str(folder), "--threshold", "0.01", "--json"]) == 0
+    as_eval = "--threshold=0.01", "--cross-iou=1", "--max-boxes=500"
+    assert main(["detect", str(model), str(folder), *as_eval, "--json"]) == 0
     lines = capsys.readouterr().out
 
     # Every other detection is declared right.

@@ -105,7 +105,7 @@ def test_voc(seed, iou):
         assert new.per_class[name] == pytest.approx(all_point(outcomes, total))
         assert new.curves[name].recall.tolist() == (np.cumsum(outcomes) / total).tolist()
         false, missed = false + outcomes.count(False), missed + total - sum(outcomes)
-    assert (old.false_positives, old.false_negatives) == (false, missed)
+    assert old.outcomes.total(0)[1:] == (false, missed)
 
 
 @given(seeds)
@@ -262,12 +262,12 @@ def test_crowds_regions_and_difficult_objects_cost_nothing(metric):
     nothing = Detections(np.zeros((0, 4)), np.zeros(0), np.zeros(0, int))
     report = evaluate(dataset, [best_first(within, within, hard, *boxes), nothing])
     assert report.per_class == {"Car": pytest.approx(1)}
-    assert (report.false_positives, report.false_negatives) == (0, 0)
+    assert report.outcomes.total(-99)[1:] == (0, 0)
     assert evaluate(dataset, [best_first(*boxes), best_first(within)]).map < 1
     assert evaluate(dataset, [nothing, nothing]).map == 0
 
     crowd = Dataset(CLASSES, (sample([*boxes, area], crowd=[False] * 50 + [True]),), metric)
-    assert evaluate(crowd, [best_first(within, within, *boxes)]).false_positives == 0
+    assert not evaluate(crowd, [best_first(within, within, *boxes)], threshold=-99).false_positives
 
 
 @pytest.mark.parametrize("metric", ["voc12", "kitti", "visdrone"])

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from irdc.model.recipe.schema import Augment
-from irdc.model.train.augment import Picture, augment
+from irdc.model.train.augment import Picture, augment, random_tile
 
 sides = st.integers(48, 160)
 
@@ -34,3 +34,16 @@ def test_an_object_that_is_mostly_cut_off_is_ignored():
         settings = Augment(scale=(zoom, zoom), mosaic=0)
         result = augment(picture, None, (64, 64), settings, np.random.default_rng(0))
         assert result.ignore.tolist() == [ignored]
+
+
+@given(st.integers(0, 9999))
+def test_a_tile_is_unscaled_and_its_boxes_follow_the_pixels(seed):
+    pixels = np.zeros((300, 400, 3), np.uint8)
+    pixels[200:220, 100:130] = 255
+    picture = Picture(pixels, np.array([[100.0, 200, 130, 220]]), np.array([0]), np.array([False]))
+    tile = random_tile(picture, (48, 64), np.random.default_rng(seed))
+    assert tile.pixels.shape == (48, 64, 3)
+    for x1, y1, x2, y2 in tile.boxes.astype(int):
+        assert tile.pixels[y1:y2, x1:x2].all()
+        assert (x2 - x1) * (y2 - y1) == np.count_nonzero(tile.pixels[..., 0])
+    assert len(tile.boxes) or np.count_nonzero(tile.pixels[..., 0]) <= 30

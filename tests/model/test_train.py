@@ -85,7 +85,7 @@ def same_weights(one, other):
 def test_a_run_leaves_its_record(finished):
     assert {path.name for path in finished.iterdir()} == {
         *("best.safetensors", "last.safetensors", "recipe.toml", "metrics.csv", "data"),
-        *("loss.png", "precision-recall.png", "samples.jpg"),
+        *("loss.png", "precision-recall.png", "threshold.png", "confusion.png", "samples.jpg"),
     }
     assert [row["images"] for row in history(finished)] == [24, 48]
     assert load_detector(finished).classes == ("disc", "square", "star", "triangle")
