@@ -8,7 +8,7 @@ from .bundle import Bundle
 from .device import Device
 from .errors import IrdcError
 
-CLOCK_RANGE = 0.9, 1.01  # of the clock that the bundle was built for
+CLOCK_RANGE = 0.75, 1.01  # of the clock that the bundle was built for
 POLL_CYCLES = 1000, 20_000  # the least and the most between two looks at STATUS
 
 FAULTS = {

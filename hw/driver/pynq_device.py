@@ -1,6 +1,7 @@
 """The device on a real board, through PYNQ 3.0 or later."""
 
 import time
+import warnings
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,21 @@ class PynqBuffer:
         self._buffer.freebuffer()
 
 
+def _set_clock(clocks: Any, most_mhz: float) -> float:
+    """Set the fastest clock that this board's PLL makes up to `most_mhz`, and return it.
+
+    Loading a bitstream sets Vivado's divisors, whatever the PLL runs at. Asked for a rate, PYNQ
+    takes the nearest, which may be faster than the design's timing allows.
+    """
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Setting frequency to the closest")
+        for percent in range(100, 50, -1):
+            clocks.fclk0_mhz = most_mhz * percent / 100
+            if clocks.fclk0_mhz <= most_mhz * 1.001:
+                break
+    return float(clocks.fclk0_mhz)
+
+
 class PynqDevice:
     """Loads the bundle's bitstream and sets its clock."""
 
@@ -43,9 +59,7 @@ class PynqDevice:
             if CELL not in overlay.ip_dict:
                 raise IrdcError(f"{bitstream} holds no irdc accelerator")
             overlay.download()
-            # Before 4.0, loading sets Vivado's divisors, whatever this board's PLL runs at.
-            pynq.Clocks.fclk0_mhz = bundle.clock_mhz
-            self.clock_mhz = float(pynq.Clocks.fclk0_mhz)
+            self.clock_mhz = _set_clock(pynq.Clocks, bundle.clock_mhz)
             cell = overlay.ip_dict[CELL]
             self._registers = pynq.MMIO(cell["phys_addr"], cell["addr_range"]).array
         except (ImportError, OSError, RuntimeError) as error:
