@@ -1,7 +1,7 @@
 """Runs `python3 -m irdc_driver`, or a notebook, on the real `pynq` package without a Zynq.
 
 Only what pynq asks of Linux and XRT is replaced. The accelerator's registers and buffers are those
-of a simulated board in test_pynq.py, which answers on the socket given as the first argument.
+of the simulated board in test_board_pythons.py, which answers on the socket that is argument 1.
 """
 
 import ctypes

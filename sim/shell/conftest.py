@@ -58,11 +58,11 @@ def start(standin):
     """An accelerator on a fresh simulated board."""
     with ExitStack() as stack:
 
-        def accelerator(name="small", timeout=None, **options):
+        def accelerator(name="small", timeout=None, self_test=True, **options):
             bundle = standin(name)
             optimise = name not in ("classifier", "eight heads")
             board = SimulatedBoard(bundle.folder, optimise=optimise, **options)
-            opened = Accelerator(bundle, board, timeout=timeout)
+            opened = Accelerator(bundle, board, timeout=timeout, self_test=self_test)
             stack.callback(opened.close)
             return opened
 

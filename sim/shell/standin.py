@@ -20,6 +20,9 @@ from irdc.hw.driver.spec import FASTER_RCNN, Head, Spec
 
 IDENTITY = 0x1234_ABCD
 POISON = 0xAD, 0xBE, 0xEF
+TWO_STAGE = Spec(
+    16, 16, ("a", "b"), (Head(2, 8, 8, 6), Head(4, 4, 4, 5, ((6, 9),))), FASTER_RCNN, proposals=9
+)
 
 TOP = """\
 module irdc_top (input wire clk_i, rst_ni, {ports});
@@ -118,7 +121,7 @@ def assemble(program: list[Copy]) -> bytes:
 class LoopedStandIn(StandIn):
     """A head's first channels are weights. Its last two are its cell's first pixel, as two int16.
 
-    The RoI head gives, for each region, bytes from the middle of its crop as int16.
+    The RoI head gives, for each region, the first two bytes of each of its first bins, as int16.
     """
 
     board: str = "pynq-z2"
@@ -127,7 +130,9 @@ class LoopedStandIn(StandIn):
 
     def _weights(self, head: Head) -> np.ndarray:
         shape = head.rows, head.columns, head.channels - 2
-        return np.random.default_rng(shape).integers(-128, 128, shape, np.int16)
+        weights = np.random.default_rng(shape).integers(-128, 128, shape, np.int16)
+        weights[..., 1:2] = -128  # The RoI head's high byte, so that its boxes move little.
+        return weights
 
     def run(self, image: Picture) -> Outputs:
         pixels = np.pad(image, [(0, 0), (0, 0), (0, 1)]).view("<i2")
@@ -138,8 +143,8 @@ class LoopedStandIn(StandIn):
         return outputs
 
     def roi_head(self, crops: np.ndarray) -> np.ndarray:
-        stored = (crops.transpose(0, 2, 3, 1) + 128).astype(np.uint8).reshape(len(crops), -1)
-        return stored[:, 100 : 100 + 2 * (5 * len(self.spec.classes) + 1)].copy().view("<i2")
+        bins = (crops[:, :2] + 128).astype(np.uint8).reshape(len(crops), 2, -1).swapaxes(1, 2)
+        return bins[:, : 5 * len(self.spec.classes) + 1].copy().view("<i2")
 
     def executable(self) -> Executable:
         spec, scratch = self.spec, address(registers.SCRATCH)
@@ -170,8 +175,8 @@ class LoopedStandIn(StandIn):
             values = Tensor(0, (spec.proposals, 1, 1, count), (2 * count, 0, 0, 2))
             given = Tensor(0, crops.shape, crops.strides)
             roi_head = Entry(network.words, 3, 1000, given, ((values,),), input_zero=128)
-            first, target = address(registers.INPUT, 100), address(registers.OUTPUT)
-            program.append(Copy(first, 0, count, len(crops), crops[0].size, 1, 0, target, 2))
+            box = 1, count, channels, len(crops), crops[0].size
+            program.append(Copy(address(registers.INPUT), 0, *box, address(registers.OUTPUT), 2))
         return Executable(assemble(program), weights, source.end, network, roi_head)
 
     def write_design(self, folder: Path) -> dict[str, Any]:

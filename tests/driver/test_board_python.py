@@ -34,8 +34,9 @@ for shape in (480, 640, 3), (7, 5, 3), (4096, 9, 3):
 """
 
 
-def test_same_answers(tmp_path):
-    python = os.environ.get("IRDC_BOARD_PYTHON") or pytest.skip("needs IRDC_BOARD_PYTHON")
+@pytest.mark.parametrize("name", ["IRDC_BOARD_PYTHON", "IRDC_32_BIT_PYTHON"])
+def test_same_answers(tmp_path, name):
+    python = os.environ.get(name) or pytest.skip(f"needs {name}")
     shutil.copytree(Path(driver.__file__).parent, tmp_path / "irdc_driver")
     ours, theirs = (
         subprocess.check_output([interpreter, "-c", SCRIPT], cwd=tmp_path).splitlines()
