@@ -10,7 +10,7 @@ from irdc.flow.hardware import rtl
 from irdc.hw.cache import digest
 from irdc.hw.driver import registers
 from irdc.hw.driver.errors import IrdcError
-from irdc.hw.driver.memory import BURST_BEATS, Memory
+from irdc.hw.driver.memory import BURST_BEATS
 from irdc.hw.driver.spec import Head, Spec
 
 TOP = "irdc_top"
@@ -138,9 +138,9 @@ def memory_bytes(spec: Spec) -> int:
     return sum(_traffic(spec))
 
 
-def cycles_per_frame(spec: Spec, board: Board | None = None, clock_mhz: float = 100) -> int:
+def cycles_per_frame(spec: Spec, board: Board, clock_mhz: float) -> int:
     """The shell's own frame period, for the same."""
-    memory = board.memory if board else Memory()
+    memory = board.memory
     one_way = memory.port_cycles(max(_traffic(spec)), clock_mhz, 64)
     waiting = math.ceil(max(one_way, memory.total_cycles(memory_bytes(spec), clock_mhz)))
     writing = sum(_words(head) + -(-_words(head) // BURST_BEATS) for head in spec.heads)
@@ -148,9 +148,9 @@ def cycles_per_frame(spec: Spec, board: Board | None = None, clock_mhz: float = 
     return max(spec.height * spec.width, waiting, writing, elements)
 
 
-def latency_cycles(spec: Spec, board: Board | None = None, clock_mhz: float = 100) -> int:
+def latency_cycles(spec: Spec, board: Board, clock_mhz: float) -> int:
     """What the shell and the memory add to the core's own latency."""
-    memory = board.memory if board else Memory()
+    memory = board.memory
     last_burst = 8 * min(BURST_BEATS, max(map(_words, spec.heads)))
     sending = round(memory.port_cycles(last_burst, clock_mhz, 64))
     return PIPELINE_CYCLES + 2 * memory.latency_cycles(clock_mhz) + sending
