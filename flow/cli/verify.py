@@ -31,7 +31,8 @@ def run(args: argparse.Namespace) -> int:
     from irdc.hw.driver.spec import CLASSIFIER
     from irdc.model.data import open_dataset
 
-    crops = Bundle.open(args.bundle).spec.kind == CLASSIFIER
+    spec = Bundle.open(args.bundle).spec
+    crops = spec.kind == CLASSIFIER
     unreadable: list[IrdcError] = []
     names = args.pictures or ([] if args.data else ["samples"])
     paths = expand((path for name in names for path in or_samples(name)), unreadable.append)
@@ -41,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
 
     from irdc.flow import models, verify
 
-    frozen = models.frozen(args.model) if args.model else None
+    frozen = models.frozen(args.model, (spec.height, spec.width)) if args.model else None
     rounded: list[verify.MismatchError] = []
     checked = 0
     for start in range(0, len(paths), BATCH):
