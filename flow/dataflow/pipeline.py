@@ -51,7 +51,9 @@ class Pipeline:
     @cached_property
     def streams(self) -> dict[str, Stream]:
         """Each stream as its writer makes it."""
-        return {self.source: Stream(self.readers[self.source].shape, PIXEL, PIXEL_LANES)} | {
+        first = self.readers[self.source]
+        picture = first.in_shapes[first.inputs.index(self.source)]
+        return {self.source: Stream(picture, PIXEL, PIXEL_LANES)} | {
             name: Stream(unit.out_shape, unit.out_type, unit.out_lanes)
             for name, unit in self.writers.items()
         }

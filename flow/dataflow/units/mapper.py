@@ -78,7 +78,7 @@ class Mapper:
         """A stream of the tensor's own values, which may cost a requantiser."""
         x = self.encoded(tensor)
         if (x.gain, x.shift) == (1, 0) and not x.bias.any():
-            return x
+            return Encoded(x.stream, x.shape, x.type)
         if tensor.name not in self._decoded:
             ones = np.ones(tensor.channels, np.int64)
             limits = {"shift": 0, "low": tensor.low, "high": tensor.high}
