@@ -28,7 +28,7 @@ def instantiate(unit: Unit, folder: Path) -> dict[str, str]:
         else:
             parameters[f"{name.upper()}_FILE"] = f'"{stem}"'
             for index, copy in enumerate(bits):
-                (folder / f"{stem}{index:02}.mem").write_text(to_hex(copy))
+                (folder / f"{stem}_{index}.mem").write_text(to_hex(copy))
     return parameters
 
 
@@ -45,4 +45,6 @@ def write_rtl(network: Pipeline, spec: Spec, folder: Path) -> int:
             shell=shell.parameters(spec, identity),
         )
 
-    return shell.write_top(top, ["irdc_shell", *(unit.module for unit in network.units)], folder)
+    return shell.write_top(
+        top, ["irdc_shell", "irdc_extend", *(unit.module for unit in network.units)], folder
+    )

@@ -12,7 +12,7 @@ from irdc.flow.hardware.arithmetic import clog2
 from irdc.flow.hardware.memory import Memory, to_bits
 from irdc.flow.hardware.resources import Resources
 
-MAX_SIMD = 100
+MAX_SIMD = 100  # A PE is one cascade of slices, and a chip's columns are only so tall.
 OPERAND_BITS = 25  # Of a DSP48E1's wider input.
 
 

@@ -21,16 +21,13 @@ module irdc_concat #(
     output logic                             out_tvalid_o,
     input  wire                              out_tready_i
 );
-  logic [LANES-1:0][A_BITS-1:0] a;
-  logic [LANES-1:0][B_BITS-1:0] b;
-  logic [LANES-1:0][OUT_BITS-1:0] y;
+  logic [LANES*OUT_BITS-1:0] a, b;
   logic [$clog2(A_BEATS+B_BEATS)-1:0] beat;
   logic advance, last, from_b_q;
 
   wire valid = in_tvalid_i[from_b_q];
   wire step = valid && advance;
 
-  assign {b, a} = in_tdata_i;
   assign in_tready_o = {advance && from_b_q, advance && !from_b_q};
 
   irdc_counter #(.COUNT(A_BEATS + B_BEATS)) u_beat (
@@ -42,13 +39,14 @@ module irdc_concat #(
     else if (step && 32'(beat) == A_BEATS - 1) from_b_q <= 1'b1;
   end
 
-  for (genvar i = 0; i < LANES; i++) begin : g_lane
-    assign y[i] = from_b_q ? OUT_BITS'($signed({B_SIGNED && b[i][B_BITS-1], b[i]}))
-                           : OUT_BITS'($signed({A_SIGNED && a[i][A_BITS-1], a[i]}));
-  end
-
+  irdc_extend #(.LANES(LANES), .IN_BITS(A_BITS), .SIGNED(A_SIGNED), .OUT_BITS(OUT_BITS)) u_a (
+      .in_i(in_tdata_i[0+:LANES*A_BITS]), .out_o(a)
+  );
+  irdc_extend #(.LANES(LANES), .IN_BITS(B_BITS), .SIGNED(B_SIGNED), .OUT_BITS(OUT_BITS)) u_b (
+      .in_i(in_tdata_i[LANES*A_BITS+:LANES*B_BITS]), .out_o(b)
+  );
   irdc_pipeline #(.WIDTH(LANES * OUT_BITS), .STAGES(0)) u_pipeline (
-      .valid_i(valid), .advance_o(advance), .result_i(y), .*
+      .valid_i(valid), .advance_o(advance), .result_i(from_b_q ? b : a), .*
   );
 endmodule
 

@@ -48,12 +48,14 @@ module irdc_depthwise #(
     if (IN_BITS == 1 && !IN_SIGNED) begin : g_bit
       logic signed [WEIGHT_BITS-1:0] product_q;
       always_ff @(posedge clk_i) if (in_tready_o) product_q <= x[i][0] ? weight : '0;
-      assign terms[i] = OUT_BITS'(product_q);
+      irdc_extend #(.IN_BITS(WEIGHT_BITS), .OUT_BITS(OUT_BITS)) u_term (.in_i(product_q), .out_o(terms[i]));
     end else begin : g_dsp
       wire signed [ValueBits-1:0] value = ValueBits'(x[i]);
       (* use_dsp = "yes" *) logic signed [ValueBits+WEIGHT_BITS-1:0] product_q;
       always_ff @(posedge clk_i) if (in_tready_o) product_q <= value * weight;
-      assign terms[i] = OUT_BITS'(product_q);
+      irdc_extend #(.IN_BITS(ValueBits + WEIGHT_BITS), .OUT_BITS(OUT_BITS)) u_term (
+          .in_i(product_q), .out_o(terms[i])
+      );
     end
   end
 

@@ -25,11 +25,12 @@ module irdc_dsf_channel #(
 );
   localparam int unsigned SumBits = 8 + $clog2(PIXELS);
 
-  logic [LANES-1:0][SumBits-1:0] held, sum, sum_q;
+  logic [LANES-1:0][SumBits-1:0] u, held, sum, sum_q;
   logic [LANES-1:0][7:0] mean, mean_q;
   logic [7:0] left_q;
   logic last_pixel, first_q, mean_valid, mean_last, last_q;
 
+  irdc_extend #(.LANES(LANES), .IN_BITS(8), .OUT_BITS(SumBits)) u_wide (.in_i(u_i), .out_o(u));
   irdc_counter #(.COUNT(PIXELS)) u_pixel (
       .clk_i, .rst_ni, .step_i(valid_i && last_beat_i), .value_o(), .last_o(last_pixel)
   );
@@ -72,7 +73,7 @@ module irdc_dsf_channel #(
     logic signed [16:0] sides_q;
     logic signed [17:0] total_q;
 
-    assign sum[i] = (first_q ? '0 : held[i]) + SumBits'($signed(u_i[i]));
+    assign sum[i] = (first_q ? '0 : held[i]) + u[i];
 
     always_ff @(posedge clk_i) begin
       left_product_q   <= $signed(row_q[i]) * 8'(LEFT);

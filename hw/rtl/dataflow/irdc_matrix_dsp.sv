@@ -5,7 +5,7 @@
 // multiplies x by w1 * 2**F + w0, where F = 25 - WEIGHT_BITS, and the sums over the lanes for w0
 // must fit in F signed bits.
 //
-// Lane i has a memory of its own, WEIGHTS_FILE followed by i in two digits and ".mem". Its word
+// Lane i has a memory of its own, in the file <WEIGHTS_FILE>_<i>.mem. Its word
 // n * SF + s holds w[s * SIMD + i][n * PE + p] for each p. With PACKED, w1 is stored less one where
 // w0 is negative, since w0's sign extension borrows that.
 `default_nettype none
@@ -13,7 +13,7 @@
 module irdc_matrix_dsp #(
     parameter int unsigned MW            = 12,  // values in an input vector
     parameter int unsigned MH            = 8,   // values in an output vector
-    parameter int unsigned SIMD          = 3,   // lanes of a PE, at most 100
+    parameter int unsigned SIMD          = 3,   // lanes of a PE
     parameter int unsigned PE            = 4,   // processing elements; even with PACKED
     parameter int unsigned IN_LANES      = 3,   // values in an input beat; divides MW and SIMD
     parameter int unsigned OUT_LANES     = 2,   // values in an output beat; divides MH and PE
@@ -38,8 +38,8 @@ module irdc_matrix_dsp #(
     output logic                          out_tvalid_o,
     input  wire                           out_tready_i
 );
-  if (SIMD > 100 || (PACKED && PE % 2 != 0)) begin : g_bad_fold
-    $error("SIMD must be at most 100, and PE even with PACKED");
+  if (PACKED && PE % 2 != 0) begin : g_bad_fold
+    $error("PE must be even with PACKED");
   end
 
   localparam int unsigned SF = (MW + SIMD - 1) / SIMD;
@@ -80,7 +80,7 @@ module irdc_matrix_dsp #(
     end
     irdc_rom #(
         .WIDTH(PE * WEIGHT_BITS), .DEPTH(SF * NF), .BLOCK(WEIGHTS_BLOCK),
-        .FILE({WEIGHTS_FILE, 8'(48 + i / 10), 8'(48 + i % 10), ".mem"})
+        .FILE($sformatf("%s_%0d.mem", WEIGHTS_FILE, i))
     ) u_weights (.clk_i, .re_i(1'b1), .raddr_i(address[i]), .rdata_o(weights));
     irdc_delay #(.WIDTH(IN_BITS), .STEPS(i)) u_x (
         .clk_i, .rst_ni(1'b1), .step_i(1'b1), .in_i(activations[i]), .out_o(x)
@@ -94,7 +94,9 @@ module irdc_matrix_dsp #(
       (* use_dsp = "yes" *) sum_t sum_q;
 
       if (PACKED) begin : g_two
-        always_ff @(posedge clk_i) operand_q <= {weights[2*c+1], Field'($signed(weights[2*c]))};
+        logic [Field-1:0] lower;
+        irdc_extend #(.IN_BITS(WEIGHT_BITS), .OUT_BITS(Field)) u_lower (.in_i(weights[2*c]), .out_o(lower));
+        always_ff @(posedge clk_i) operand_q <= {weights[2*c+1], lower};
       end else begin : g_one
         always_ff @(posedge clk_i) operand_q <= weights[c];
       end
@@ -113,8 +115,12 @@ module irdc_matrix_dsp #(
   for (genvar c = 0; c < Chains; c++) begin : g_chain
     assign sums[0][c] = Offset;
     if (PACKED) begin : g_two
-      assign partial[2*c]   = OUT_BITS'($signed(Field'(sums[SIMD][c] ^ Offset)));
-      assign partial[2*c+1] = OUT_BITS'(sums[SIMD][c] >>> Field);
+      irdc_extend #(.IN_BITS(Field), .OUT_BITS(OUT_BITS)) u_lower (
+          .in_i(sums[SIMD][c][Field-1:0] ^ Offset[Field-1:0]), .out_o(partial[2*c])
+      );
+      irdc_extend #(.IN_BITS(48 - Field), .OUT_BITS(OUT_BITS)) u_upper (
+          .in_i(sums[SIMD][c][47:Field]), .out_o(partial[2*c+1])
+      );
     end else begin : g_one
       assign partial[c] = OUT_BITS'(sums[SIMD][c]);
     end

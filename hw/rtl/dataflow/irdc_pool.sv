@@ -30,9 +30,9 @@ module irdc_pool #(
   logic [LANES-1:0][OUT_BITS-1:0] wide, row_tdata;
   logic row_tvalid, row_tready;
 
-  for (genvar i = 0; i < LANES; i++) begin : g_lane
-    assign wide[i] = OUT_BITS'($signed({SIGNED && in_tdata_i[i][BITS-1], in_tdata_i[i]}));
-  end
+  irdc_extend #(.LANES(LANES), .IN_BITS(BITS), .SIGNED(SIGNED), .OUT_BITS(OUT_BITS)) u_wide (
+      .in_i(in_tdata_i), .out_o(wide)
+  );
 
   irdc_reduce #(
       .RULE(RULE), .LANES(LANES), .BITS(OUT_BITS), .SIGNED(SIGNED), .CEIL(CEIL),

@@ -39,9 +39,11 @@ module irdc_shift_sum #(
   irdc_delay #(.STEPS(3)) u_valid (
       .clk_i, .rst_ni, .step_i(in_tready_o), .in_i(in_tvalid_i), .out_o(terms_valid)
   );
+  irdc_extend #(.LANES(LANES), .IN_BITS(IN_BITS), .SIGNED(SIGNED), .OUT_BITS(OUT_BITS)) u_wide (
+      .in_i(x), .out_o(wide)
+  );
 
   for (genvar i = 0; i < LANES; i++) begin : g_lane
-    assign wide[i] = OUT_BITS'({{OUT_BITS{SIGNED && x[i][IN_BITS-1]}}, x[i]});
     always_ff @(posedge clk_i) if (in_tready_o) terms_q[i] <= wide[i] << shift;
   end
 
