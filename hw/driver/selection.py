@@ -15,6 +15,7 @@ from .tiles import Window
 
 MAX_PAIRS = 10_000  # the best pairs of a box and a class go to NMS
 EDGE = 0.02  # A box this near to its tile's edge, as a share of the tile, may be cut off.
+PIECE = 0.5  # what the score of such a box is worth, as it saw only a part of its object
 
 Indices = NDArray[np.intp]
 
@@ -86,6 +87,7 @@ def choose(
     pairs = _pairs(views, threshold, one_label=selection.cross_iou < 1)
     if len(windows) > 1:
         pairs = _merge_tiles(pairs, [view.window for view in views], windows, selection)
+        pairs = pairs.take(pairs.scores >= threshold)
     # The class filter comes last, so that asking for dogs does not relabel a horse as one.
     pairs = pairs.survivors(selection, selection.limit if classes is None else None)
     if classes is not None:
@@ -128,6 +130,7 @@ def _merge_tiles(
     at_edge = np.abs(pairs.corners - frames[pairs.views]) <= reach[pairs.views]
     is_cut = (at_edge & inner[pairs.views]).any(1)
     whole, pieces = (pairs.take(part).survivors(selection) for part in (~is_cut, is_cut))
+    pieces = pieces._replace(scores=PIECE * pieces.scores)
     pairs = _Pairs(*map(np.concatenate, zip(whole, pieces, strict=True)))
 
     count = len(whole.scores)

@@ -1,6 +1,4 @@
 import json
-import os
-import shutil
 import socket
 import time
 from contextlib import closing
@@ -86,24 +84,6 @@ def test_a_port_in_use_is_named(run, video):
         port = holder.getsockname()[1]
         with pytest.raises(IrdcError, match=f"cannot serve on 127.0.0.1:{port}: Address"):
             run(video(), "--serve", port)
-
-
-@pytest.fixture
-def browser():
-    webdriver = pytest.importorskip("selenium.webdriver")
-    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (chromium and driver):
-        pytest.skip("needs chromium and chromedriver")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    for flag in (
-        *("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync"),
-        *("disable-background-networking", "disable-component-update"),
-        *(["no-sandbox"] if os.geteuid() == 0 else []),
-    ):
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
-        yield browser
 
 
 def test_in_a_browser(browser, finder, video, scene, monkeypatch):

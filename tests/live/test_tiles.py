@@ -62,6 +62,13 @@ def test_an_object_across_tiles_gets_one_box(finder, seed):
     np.testing.assert_array_equal(found[1], thin)
 
 
+def test_what_is_only_seen_in_pieces_has_half_the_score(finder):
+    picture = draw((420, 10, 428, 280))
+    (found,) = finder().detect(picture, tiling=TILES)
+    assert found.score == pytest.approx(0.5 / (1 + np.exp(-2)))
+    assert finder().detect(picture, 0.5, tiling=TILES) == []
+
+
 def test_a_region_hides_the_rest_and_enlarges_what_it_holds(finder):
     inside, outside = (310, 210, 320, 220), (20, 20, 120, 120)
     for tiling in Tiling(), TILES:
