@@ -52,7 +52,7 @@ class Replay:
 def accuracy(detector: Detector, dataset: Dataset) -> None:
     def report(name: str, detector: Detector, tiling: Tiling) -> None:
         found = detect_all(detector, dataset, LOWEST_SCORE, BENCHMARK, tiling)
-        print(f"  {name:24}{evaluate(dataset, found, 'voc12').classes['car']}")
+        print(f"  {name:24}{evaluate(dataset, found, 'voc12').per_class['car']:.3f}")
 
     print(f"Cars' AP50 on {len(dataset)} pictures")
     report("whole view", detector, WHOLE)

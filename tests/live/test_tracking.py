@@ -97,10 +97,21 @@ def test_weak_boxes_carry_a_track_but_are_not_reported(run, film):
         assert [{**found, "track": 1} for found in plain["detections"]] == record["detections"]
 
 
+def test_weak_boxes_do_not_make_an_object_of_one_mistake(run, film):
+    things = moving("dim", (0, 80), (4, 0)), moving("red", (0, 80), (4, 0), frames=[3])
+    last = run(film("a", 30, *things), "--line", "96,0,96,192", "--json").records[-1]
+    assert last["counts"] == {"line 1": {"left": {}, "right": {}}}
+
+
 def test_a_folder_of_pictures_is_a_sequence(run, save, tmp_path):
     for number in range(5):
         save(f"{number}.png", 8 + 4 * number)
     assert run(tmp_path, "--track").out.count("red #1\n") == 5
+
+
+def test_a_zone_says_what_is_inside_it_in_a_single_picture(run, save):
+    (record,) = run(save("a.png"), "--zone", "0,0,99,99", "--zone", "99,0,192,99", "--json").records
+    assert [zone["inside"] for zone in record["counts"].values()] == [{"red": 1}, {}]
 
 
 def follow(boxes, counter, step=1, labels=None):

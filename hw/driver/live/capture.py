@@ -1,7 +1,11 @@
 """Frames from files, cameras and streams. A failure is a status in a frame's place."""
 
+import ctypes
+import os
+import re
 import time
 from collections.abc import Generator, Sequence
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -72,11 +76,21 @@ def _open(source: Source) -> cv2.VideoCapture:
     if source.kind is Kind.VIDEO:
         # FFmpeg would take the start of a relative name with a colon for a protocol.
         return cv2.VideoCapture(str(Path(address).absolute()), cv2.CAP_FFMPEG)
-    # A program that loaded OpenCV before this package has it logging still.
-    getattr(cv2.utils, "logging", cv2).setLogLevel(0)
+    _stop_logging()
     limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, int(1000 * PATIENCE)]
     limits += [cv2.CAP_PROP_READ_TIMEOUT_MSEC, int(1000 * PATIENCE)]
     return cv2.VideoCapture(address, cv2.CAP_FFMPEG, limits)
+
+
+def _stop_logging() -> None:
+    """Silence what the package's environment variables cannot, as it would quote a URL.
+
+    That is an OpenCV which was loaded first, and the FFmpeg of OpenCV 4.5, as on a PYNQ board.
+    """
+    getattr(cv2.utils, "logging", cv2).setLogLevel(0)
+    with suppress(OSError):  # Only Linux lists its libraries so.
+        for path in set(re.findall(rb"/.*/libavutil[^/\n]*", Path("/proc/self/maps").read_bytes())):
+            ctypes.CDLL(os.fsdecode(path)).av_log_set_callback(None)
 
 
 def _set_mode(source: Source, capture: cv2.VideoCapture, modes: Sequence[CameraMode]) -> Events:

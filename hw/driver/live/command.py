@@ -7,6 +7,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, redirect_stdout, suppress
+from itertools import islice
 from time import sleep
 
 from ..accelerator import Accelerator
@@ -145,8 +146,7 @@ def _stop_on_signals() -> Iterator[None]:
 
 def _line(seen: Seen, meter: Meter) -> str:
     detections = seen.result.detections
-    listed = zip(detections, seen.tracks or [None] * LISTED, strict=False)
-    words = [captions(*pair)[0] for pair in listed][:LISTED]
+    words = [captions(*pair)[0] for pair in islice(seen.tracked(), LISTED)]
     if len(detections) > LISTED:
         words.append(f"and {len(detections) - LISTED} more")
     place = seen.frame.source.name.encode(errors="replace").decode()

@@ -77,20 +77,16 @@ class Zone:
     def update(self, sightings: Sightings) -> Counts:
         present: Counter[str] = Counter()
         for track, detection in sightings:
-            if track.hits < CONFIRMED:
-                continue
             x, y, clearance = _centre(detection)
             depth = cv2.pointPolygonTest(self._outline, (x, y), True)
-            label = self._inside.get(track)
-            if label is None and depth > 0:
-                label = self._inside[track] = track.label
-                self.counts["in"][label] += 1
-            elif label is not None and depth < -clearance:
-                self.counts["out"][label] += 1
-                del self._inside[track]
-                label = None
-            if label is not None:
-                present[label] += 1
+            if track in self._inside:
+                if depth < -clearance:
+                    self.counts["out"][self._inside.pop(track)] += 1
+            elif depth > 0 and track.hits >= CONFIRMED:
+                self._inside[track] = track.label
+                self.counts["in"][track.label] += 1
+            if track in self._inside or depth > 0:
+                present[self._inside.get(track, track.label)] += 1
         return {way: dict(counts) for way, counts in {**self.counts, "inside": present}.items()}
 
 

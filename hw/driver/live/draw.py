@@ -1,6 +1,7 @@
 """Boxes, labels, lines and counts on a picture."""
 
 import colorsys
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -37,10 +38,11 @@ class _Canvas:
             self.pixels = cv2.cvtColor(picture[..., ::-1], cv2.COLOR_BGR2RGB)
         else:
             self.pixels = np.array(picture, order="C")
-        self.height, self.width = picture.shape[:2]
+        self.width = picture.shape[1]
         self.unit = max(0.8, (max(picture.shape[:2]) / 640) ** 0.6)
         self._scale, self._weight = 0.5 * self.unit, max(1, int(self.unit))
         self._margin = round(3 * self.unit)
+        self._taken = np.zeros(picture.shape[:2], bool)  # by text, or by a small object
 
     def measure(self, text: str) -> tuple[int, int]:
         (wide, high), _ = cv2.getTextSize(text, _FONT, self._scale, self._weight)
@@ -49,6 +51,7 @@ class _Canvas:
     def write(self, text: str, x: int, y: int, ground: Sequence[int]) -> None:
         wide, high = self.measure(text)
         cv2.rectangle(self.pixels, (x, y), (x + wide - 1, y + high - 1), ground, cv2.FILLED)
+        self._taken[y : y + high, x : x + wide] = True
         origin = x + self._margin, y + high - self._margin - self._weight
         cv2.putText(self.pixels, text, origin, _FONT, self._scale, _INK, self._weight, cv2.LINE_AA)
 
@@ -56,43 +59,34 @@ class _Canvas:
         corners = np.rint(points).astype(np.int32)
         cv2.polylines(self.pixels, [corners], True, shade, round(2 * self.unit), cv2.LINE_AA)
 
-    def boxes(
-        self, detections: Sequence[Detection], classes: Sequence[str], tracks: Sequence[int] | None
-    ) -> None:
-        """A label goes above its box, below it or inside, wherever it hides nothing small."""
-        boxes = np.rint([found.box for found in detections]).astype(int).reshape(-1, 4).tolist()
-        shades = [colour(found.label, classes) for found in detections]
-        for (x1, y1, x2, y2), shade in zip(boxes[::-1], shades[::-1], strict=True):
+    def boxes(self, detections: Sequence[Detection], classes: Sequence[str]) -> None:
+        small = _SMALL * math.prod(self.measure("car 50%"))
+        for label, _, box in reversed(detections):
+            x1, y1, x2, y2 = map(round, box)
             line = max(1, min(round(2 * self.unit), (x2 - x1) // 16, (y2 - y1) // 16))
-            cv2.rectangle(self.pixels, (x1, y1), (x2 - 1, y2 - 1), shade, line)
-
-        taken = np.zeros((self.height, self.width), bool)
-        small = _SMALL * np.prod(self.measure("car 50%"))
-        for x1, y1, x2, y2 in boxes:
+            cv2.rectangle(self.pixels, (x1, y1), (x2 - 1, y2 - 1), colour(label, classes), line)
             if (x2 - x1) * (y2 - y1) < small:
-                taken[y1:y2, x1:x2] = True
-        ids = tracks or [None] * len(detections)
-        for found, track, box, shade in zip(detections, ids, boxes, shades, strict=True):
-            for text in captions(found, track):
-                if place := self._claim(taken, box, *self.measure(text)):
-                    self.write(text, *place, shade)
-                    break
+                self._taken[y1:y2, x1:x2] = True
 
-    def _claim(
-        self, taken: np.ndarray, box: list[int], wide: int, high: int
-    ) -> tuple[int, int] | None:
-        x = max(0, min(box[0], self.width - wide))
-        for y in box[1] - high, box[3], box[1]:
-            if 0 <= y <= self.height - high and not taken[y : y + high, x : x + wide].any():
-                taken[y : y + high, x : x + wide] = True
-                return x, y
-        return None
+    def label(self, texts: Sequence[str], box: Sequence[float], ground: Sequence[int]) -> None:
+        """Write the first text that fits above, below or inside a box and hides nothing small."""
+        x1, y1, _, y2 = map(round, box)
+        for text in texts:
+            wide, high = self.measure(text)
+            x = max(0, min(x1, self.width - wide))
+            for y in y1 - high, y2, y1:
+                place = self._taken[y : y + high, x : x + wide]
+                if y >= 0 and len(place) == high and not place.any():
+                    self.write(text, x, y, ground)
+                    return
 
 
 def annotate(picture: Picture, detections: Sequence[Detection], classes: Sequence[str]) -> Picture:
     """A copy of an RGB picture with its detections, the best on top."""
     canvas = _Canvas(picture)
-    canvas.boxes(detections, classes, None)
+    canvas.boxes(detections, classes)
+    for found in detections:
+        canvas.label(captions(found, None), found.box, colour(found.label, classes))
     return canvas.pixels
 
 
@@ -104,15 +98,16 @@ def render(seen: Seen, classes: Sequence[str]) -> Picture:
         canvas.outline([(x1, y1), (x2, y1), (x2, y2), (x1, y2)], _WHITE)
     for counter in seen.counters:
         canvas.outline(counter.points, _YELLOW)
-        (wide, high), (x, y) = canvas.measure(counter.name), map(round, counter.points[0])
-        x, y = max(0, min(x, canvas.width - wide)), max(0, min(y, canvas.height - high))
-        canvas.write(counter.name, x, y, _YELLOW)
-    canvas.boxes(seen.result.detections, classes, seen.tracks)
+    canvas.boxes(seen.result.detections, classes)
     y = 0
     for name, counts in (seen.counts or {}).items():
         for phrase in describe(counts):
             canvas.write(f"{name}: {phrase}", 0, y, _YELLOW)
             y += canvas.measure(name)[1]
+    for counter in seen.counters:
+        canvas.label([counter.name], counter.points[0] * 2, _YELLOW)
+    for found, track in seen.tracked():
+        canvas.label(captions(found, track), found.box, colour(found.label, classes))
     return canvas.pixels
 
 

@@ -80,8 +80,10 @@ class Page(ThreadingHTTPServer):
     def tell(self, status: Status) -> None:
         source, state, reason = status
         with self._changed:
-            view = self._views.setdefault(source.lane, _View(source.name, shown_at=monotonic()))
-            if source.kind is not Kind.PICTURE or state is State.ENDED:  # A folder goes on.
+            if not source.is_file:
+                self._views.setdefault(source.lane, _View(source.name, shown_at=monotonic()))
+            view = self._views.get(source.lane)
+            if view and (source.kind is not Kind.PICTURE or state is State.ENDED):  # More may come.
                 view.state, view.reason = state, "" if state is State.RUNNING else reason
             ended = [lane for lane, view in self._views.items() if view.state is State.ENDED]
             if ended and len(self._views) > MAX_VIEWS:

@@ -4,9 +4,11 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..decode import Detection
 from ..detector import Detector, Result
 from ..errors import IrdcError
 from ..selection import USUAL, Selection
@@ -26,11 +28,15 @@ class Seen(NamedTuple):
     counts: dict[str, Counts] | None = None  # so far, by line or zone
     counters: Sequence[Line | Zone] = ()
 
+    def tracked(self) -> Iterator[tuple[Detection, int | None]]:
+        return zip_longest(self.result.detections, self.tracks or ())
+
     def record(self) -> dict[str, Any]:
         """As `--json` prints it."""
-        detections = [detection._asdict() for detection in self.result.detections]
-        for detection, track in zip(detections, self.tracks or (), strict=False):
-            detection["track"] = track
+        detections = [
+            detection._asdict() | ({"track": track} if track else {})
+            for detection, track in self.tracked()
+        ]
         fields = {
             "image": self.frame.source.name,
             "frame": self.frame.number,

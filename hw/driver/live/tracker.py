@@ -1,8 +1,9 @@
 """Lasting IDs for boxes, by ByteTrack (Zhang et al., 2022).
 
 A Kalman filter predicts each track's box. Confident detections are matched to the predictions by
-IoU, and then weak ones to the tracks that are left. A last round compares enlarged boxes, as C-BIoU
-does (Yang et al., 2023), for what moves fast or comes out of hiding.
+IoU, then weak ones to the tracks that are left, and then new tracks have their turn. A last round
+compares enlarged boxes, as C-BIoU does (Yang et al., 2023), for what moves fast or comes out of
+hiding.
 """
 
 from collections import Counter
@@ -16,9 +17,10 @@ from ..decode import Detection
 from ..nms import overlaps
 
 LOW_SCORE = 0.1  # Detections from here to the threshold can continue a track, but not start one.
-CONFIRMED = 3  # sightings that make a track an object; until then, as many misses end it
+CONFIRMED = 3  # confident sightings that make a track an object; until then, as many misses end it
 
-_LEAST_IOU = 0.2, 0.5, 0.3  # in each round
+_STRONG_IOU, _WEAK_IOU, _ENLARGED_IOU = 0.2, 0.5, 0.3  # the least that makes a match
+_TOUCHING_IOU = 0.1
 _OTHER_CLASS = 0.4  # what an IoU is worth if the classes differ
 _MARGINS = 1.0, 0.5  # added on each side in the last round: before a track has a speed, and after
 # Variances, in units of a measurement's. The paper's code has deviations of 1/20 of the box for
@@ -127,14 +129,20 @@ class Tracker:
         worth = np.where(state["label"][:, None] == labels, 1, _OTHER_CLASS)
         predicted = state["box"][:, None]
         iou = overlaps(predicted, boxes) * worth
-        assign(iou, (iou >= _LEAST_IOU[0]) & strong)
-        if len(pairs) < min(iou.shape):
-            assign(iou, (iou >= _LEAST_IOU[1]) & (state["misses"] == 0)[:, None])
-        if len(pairs) < len(state) and not taken.issuperset(np.flatnonzero(strong).tolist()):
+        confirmed, close = (state["hits"] >= CONFIRMED)[:, None], (iou >= _STRONG_IOU) & strong
+        assign(iou, close & confirmed)
+        if len(pairs) == min(iou.shape):
+            return pairs
+        assign(iou, (iou >= _WEAK_IOU) & confirmed & (state["misses"] == 0)[:, None])
+        assign(iou, close & ~confirmed)
+        # What touches a matched track is more likely a second box on it than another's return.
+        stray = strong & (iou[list(pairs)] < _TOUCHING_IOU).all(0)
+        stray[list(taken)] = False
+        if stray.any():
             margin = state["size"] * np.where(state["hits"] == 1, *_MARGINS)[:, None]
             grow = np.concatenate([-margin, margin], 1)[:, None]
             iou = overlaps(predicted + grow, boxes + grow) * worth
-            assign(iou, (iou >= _LEAST_IOU[2]) & strong)
+            assign(iou, (iou >= _ENLARGED_IOU) & stray)
         return pairs
 
     def _correct(self, rows: NDArray[np.intp], boxes: Floats, labels: NDArray[np.int_]) -> None:
