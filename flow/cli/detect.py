@@ -4,6 +4,7 @@ import argparse
 from importlib.resources import files
 from pathlib import Path
 
+from irdc.flow.cli._recipes import image_size_argument
 from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.live.options import add_options
 from irdc.hw.driver.live.urls import is_url
@@ -23,6 +24,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         default="cpu",
         help="the integer network, its simulated RTL, or the board (default: %(default)s)",
     )
+    image_size_argument(parser)
     add_options(parser)
     parser.epilog = "The source `samples` is a few public-domain photographs."
 
@@ -34,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
     if is_url(args.model):  # An error about the model would quote its password.
         raise IrdcError("name a model before the sources")
     args.sources = [path for source in args.sources for path in or_samples(source)]
-    return detect(lambda: open_detector(args.model, args.backend), args)
+    return detect(lambda: open_detector(args.model, args.backend, args.image_size), args)
 
 
 def or_samples(source: str) -> list[str]:

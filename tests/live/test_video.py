@@ -1,9 +1,11 @@
+import os
 import threading
 
 import cv2
 import pytest
 
 from irdc.hw.driver.detector import Result
+from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.live import capture
 from irdc.hw.driver.live.draw import colour
 from irdc.hw.driver.live.meter import Meter
@@ -55,6 +57,17 @@ def test_a_video_that_was_cut_short_is_reported(run, video):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     done = run(path, "--json")
     assert done.status == 1 and f"ends after {len(done.records)} of its 20 frames" in done.err
+
+
+def test_awkward_names(run, video, frames_of, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    video("12:30 100%d 猫.mp4")
+    video().rename(latin := os.fsdecode(b"caf\xe9.mp4"))
+    done = run("12:30 100%d 猫.mp4", latin, "-o", "13:00")
+    assert len(frames_of(tmp_path / "13:00" / "12:30 100%d 猫.mp4")) == 20
+    assert done.status == 1 and "only names in UTF-8" in done.err
+    with pytest.raises(IrdcError, match="only names in UTF-8"):
+        run(video(), "-o", os.fsdecode(b"\xe9"))
 
 
 def test_reading_overlaps_with_inference(finder, save, monkeypatch):

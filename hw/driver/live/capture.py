@@ -39,8 +39,21 @@ def silence(source: Source) -> Status:
     return Status(source, State.RECONNECTING, f"{source.name} stopped sending frames")
 
 
+def for_ffmpeg(place: Path | str) -> str:
+    """A path or a URL, as OpenCV can take it."""
+    # FFmpeg would take the start of a relative name with a colon for a protocol.
+    name = str(place.absolute()) if isinstance(place, Path) else place
+    if name.encode(errors="replace").decode() != name:  # OpenCV would crash.
+        raise OSError(0, "OpenCV takes only names in UTF-8")
+    return name
+
+
 def _video(source: Source, modes: Sequence[CameraMode]) -> Events:
-    capture = _open(source)
+    try:
+        capture = _open(source)
+    except OSError as error:
+        yield Status(source, State.FAILED, f"cannot read {source.name}: {error.strerror}")
+        return
     try:
         if source.kind is Kind.CAMERA and capture.isOpened():
             yield from _set_mode(source, capture, modes)
@@ -74,12 +87,11 @@ def _open(source: Source) -> cv2.VideoCapture:
     if source.kind is Kind.CAMERA:
         return cv2.VideoCapture(int(address)) if address.isdecimal() else cv2.VideoCapture(address)
     if source.kind is Kind.VIDEO:
-        # FFmpeg would take the start of a relative name with a colon for a protocol.
-        return cv2.VideoCapture(str(Path(address).absolute()), cv2.CAP_FFMPEG)
+        return cv2.VideoCapture(for_ffmpeg(Path(address)), cv2.CAP_FFMPEG)
     _stop_logging()
     limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, int(1000 * PATIENCE)]
     limits += [cv2.CAP_PROP_READ_TIMEOUT_MSEC, int(1000 * PATIENCE)]
-    return cv2.VideoCapture(address, cv2.CAP_FFMPEG, limits)
+    return cv2.VideoCapture(for_ffmpeg(address), cv2.CAP_FFMPEG, limits)
 
 
 def _stop_logging() -> None:

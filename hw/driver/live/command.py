@@ -149,7 +149,7 @@ def _line(seen: Seen, meter: Meter) -> str:
     words = [captions(*pair)[0] for pair in islice(seen.tracked(), LISTED)]
     if len(detections) > LISTED:
         words.append(f"and {len(detections) - LISTED} more")
-    place = seen.frame.source.name.encode(errors="replace").decode()
+    place = seen.frame.source.name
     if seen.frame.number is not None:
         place += f", frame {seen.frame.number} ({meter.current()})"
     return f"{place}: {', '.join(words) or 'nothing'}"
@@ -157,7 +157,7 @@ def _line(seen: Seen, meter: Meter) -> str:
 
 def _print(line: str) -> None:
     try:
-        print(line, flush=True)
+        print(_printable(line), flush=True)
     except OSError as error:
         with suppress(OSError):  # Otherwise Python tries the line again as it exits.
             sys.stdout.close()
@@ -165,4 +165,9 @@ def _print(line: str) -> None:
 
 
 def _say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(_printable(message), file=sys.stderr, flush=True)
+
+
+def _printable(text: str) -> str:
+    """A file's name need not be UTF-8."""
+    return text.encode(errors="replace").decode()

@@ -16,6 +16,7 @@ from PIL import Image
 from ..errors import IrdcError
 from ..letterbox import Picture
 from ..marks import is_marked, mark
+from .capture import for_ffmpeg
 from .draw import render
 from .pipeline import Seen
 from .sources import Frame, Source
@@ -33,7 +34,9 @@ class _Video:
         self._purpose = RECORDING if first.live else DETECTIONS
         self._size = first.pixels.shape[1], first.pixels.shape[0]
         codec = int.from_bytes(b"mp4v", "little")
-        self._writer = cv2.VideoWriter(str(draft), cv2.CAP_FFMPEG, codec, first.rate, self._size)
+        self._writer = cv2.VideoWriter(
+            for_ffmpeg(draft), cv2.CAP_FFMPEG, codec, first.rate, self._size
+        )
         if not self._writer.isOpened():
             raise OSError(0, "OpenCV cannot start an MPEG-4 file of {}×{}".format(*self._size))
 
@@ -54,7 +57,7 @@ class _Video:
             file.write((8 + len(text)).to_bytes(4, "big") + b"free" + text)
             file.flush()
             os.fsync(file.fileno())
-        written = cv2.VideoCapture(str(self.draft), cv2.CAP_FFMPEG)
+        written = cv2.VideoCapture(for_ffmpeg(self.draft), cv2.CAP_FFMPEG)
         frames = written.get(cv2.CAP_PROP_FRAME_COUNT)
         written.release()
         if frames < max(1, self._frames):
@@ -117,8 +120,7 @@ class Saver:
         return self._folder / (re.sub(r"\W+", "-", source.name)[:80].strip("-") + ".mp4")
 
     def _draft(self, suffix: str) -> Path:
-        # FFmpeg would take the start of a relative name with a colon for a protocol.
-        return self._folder.absolute() / f".irdc-{secrets.token_hex(8)}{suffix}"
+        return self._folder / f".irdc-{secrets.token_hex(8)}{suffix}"
 
     @contextmanager
     def _publishing(self, draft: Path, wanted: Path) -> Iterator[None]:
