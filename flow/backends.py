@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from irdc.hw.driver.bundle import Bundle
 from irdc.hw.driver.detector import Detector, Engine, HostEngine
 from irdc.hw.driver.errors import IrdcError
 from irdc.model.catalog import FloatNetworkError
@@ -9,37 +10,52 @@ from irdc.model.catalog import FloatNetworkError
 SIMULATED_BOARD = "pynq-z2"  # what a model is compiled for when `sim` is given no bundle
 
 
-def _on_cpu(model: str | Path) -> Engine:
+def _on_cpu(model: str | Path, image_size: tuple[int, int] | None) -> Engine:
     """The integer network, or if there is none, the float one."""
     from irdc.flow import models
     from irdc.flow.frontend import cpu, qonnx_file
 
     try:
-        graph = qonnx_file.load(models.resolve(model))
+        graph = qonnx_file.load(models.resolve(model, image_size))
     except FloatNetworkError:
         from irdc.model.checkpoint import load_detector
         from irdc.model.networks.engine import TorchEngine
 
-        return TorchEngine(load_detector(model))
+        return TorchEngine(load_detector(model, image_size))
     return HostEngine(cpu.CpuNetwork(graph), qonnx_file.roi_head_of(graph))
 
 
-def open_detector(model: str | Path, backend: str = "cpu") -> Detector:
-    """Open a shipped model, a training run, a QONNX file or a bundle on `cpu`, `sim` or `pynq`."""
+def _check_size(folder: Path, image_size: tuple[int, int]) -> None:
+    spec = Bundle.open(folder).spec
+    if image_size != (spec.height, spec.width):
+        raise IrdcError(
+            f"the hardware of {folder} takes only {spec.height}x{spec.width}: "
+            "give --image-size to `irdc build`"
+        )
+
+
+def open_detector(
+    model: str | Path, backend: str = "cpu", image_size: tuple[int, int] | None = None
+) -> Detector:
+    """Open a shipped model, a training run, a QONNX file or a bundle on `cpu`, `sim` or `pynq`.
+
+    `image_size`, a height and a width, replaces the network's own.
+    """
     if backend == "cpu":
-        return Detector(_on_cpu(model))
+        return Detector(_on_cpu(model, image_size))
 
     folder = Path(model)
     is_bundle = (folder / "bundle.json").is_file()
+    if is_bundle and image_size:
+        _check_size(folder, image_size)
     if backend == "sim":
         from irdc.hw.driver.accelerator import Accelerator
-        from irdc.hw.driver.bundle import Bundle
         from irdc.sim.board import SimulatedBoard
 
         if not is_bundle:
             from irdc.flow.bundle import cached_bundle
 
-            folder = cached_bundle(model, board=SIMULATED_BOARD)
+            folder = cached_bundle(model, board=SIMULATED_BOARD, image_size=image_size)
         return Detector(Accelerator(Bundle.open(folder), SimulatedBoard(folder)))
 
     if backend != "pynq":

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 
@@ -43,6 +44,26 @@ def test_help_is_light_and_gives_the_drivers_defaults():
 def test_the_board_needs_a_bundle(save, capsys):
     assert main(["detect", "irdc-voc", str(save("a.png")), "--backend", "pynq"]) == 1
     assert "needs a bundle" in capsys.readouterr().err
+
+
+def test_the_image_size_reaches_the_network_and_not_a_bundles_hardware(save, capsys, tmp_path):
+    every_box = [
+        "--threshold",
+        "0",
+        "--nms-iou",
+        "1",
+        "--cross-iou",
+        "0.9999",
+        "--max-boxes",
+        "9999",
+    ]
+    for size in "64x96", "128x192":
+        main(["detect", "irdc-voc", str(save("a.png")), "--image-size", size, "--json", *every_box])
+    small, large = (json.loads(line)["detections"] for line in capsys.readouterr().out.splitlines())
+    assert len(large) > 3 * len(small) > 0  # about a box for each cell
+    stored = Path(__file__).parents[1] / "stored"
+    assert main(["detect", str(stored), "samples", "--backend", "sim", "--image-size", "640"]) == 1
+    assert "give --image-size to `irdc build`" in capsys.readouterr().err
 
 
 def test_a_url_in_the_models_place_is_not_quoted(capsys):
