@@ -9,6 +9,7 @@ module irdc_ram #(
     parameter int unsigned WIDTH = 8,   // bits in a word
     parameter int unsigned DEPTH = 32,  // words
     parameter bit          BLOCK = 0,   // 1: block RAM, 0: LUTs
+    parameter bit          ULTRA = 0,   // 1: UltraRAM instead of either
     localparam int unsigned AW = DEPTH > 1 ? $clog2(DEPTH) : 1
 ) (
     input  wire              clk_i,
@@ -19,7 +20,11 @@ module irdc_ram #(
     input  wire  [AW-1:0]    raddr_i,
     output logic [WIDTH-1:0] rdata_o
 );
-  if (BLOCK) begin : g_block
+  if (ULTRA) begin : g_ultra
+    (* ram_style = "ultra", no_rw_check *) logic [WIDTH-1:0] mem[2**AW];
+    always_ff @(posedge clk_i) if (we_i) mem[waddr_i] <= wdata_i;
+    always_ff @(posedge clk_i) if (re_i) rdata_o <= mem[raddr_i];
+  end else if (BLOCK) begin : g_block
     (* ram_style = "block", no_rw_check *) logic [WIDTH-1:0] mem[2**AW];
     always_ff @(posedge clk_i) if (we_i) mem[waddr_i] <= wdata_i;
     always_ff @(posedge clk_i) if (re_i) rdata_o <= mem[raddr_i];

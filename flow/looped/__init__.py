@@ -1,0 +1,1 @@
+"""The looped schedule: one engine, which a program takes through the layers in turn."""

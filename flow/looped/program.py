@@ -1,0 +1,170 @@
+"""A program as it is written: what is on chip, and what each instruction must wait for."""
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from irdc.flow.hardware.arithmetic import clog2, round_up
+from irdc.flow.looped import isa
+from irdc.flow.looped.footprint import Read
+from irdc.flow.looped.hardware import Hardware
+from irdc.flow.looped.isa import BLOCK, RUN_BLOCKS, WORD_BYTES, Fields, Region, Target, Unit
+from irdc.flow.looped.maps import ALIGNMENT, Buffer
+from irdc.flow.looped.post import CONSTANT_WORDS
+
+RECENT_RUNS = 2
+
+
+class Instruction(NamedTuple):
+    unit: Unit
+    waits: tuple[int, int, int]  # How many each unit must have finished.
+    fields: Fields
+    layer: int
+    steps: int = 0  # The cycles that a run takes for each turn of the banks.
+
+
+class Constants:
+    """The weights file: all that is the same for every frame, with nothing in it twice."""
+
+    def __init__(self) -> None:
+        self.contents = bytearray()
+        self._offsets: dict[bytes, int] = {}
+
+    def add(self, data: bytes) -> range:
+        if data not in self._offsets:
+            self._offsets[data] = len(self.contents)
+            self.contents += data.ljust(round_up(len(data), ALIGNMENT), b"\0")
+        return range(self._offsets[data], self._offsets[data] + len(data))
+
+
+@dataclass(eq=False)
+class Resident:
+    start: int
+    stop: int
+    loads: int = 0  # That must be finished before it is all there.
+    patch: Hashable = None  # What has been loaded over a part of it.
+
+
+class _Memory:
+    """One on-chip memory. What is new goes where it has the least to wait for."""
+
+    def __init__(self, size: int) -> None:
+        self.residents: dict[Hashable, Resident] = {}
+        self.runs = np.zeros(size, np.int64)  # That must be finished before each word is free.
+
+    def busy_until(self, start: int, stop: int) -> int:
+        return int(self.runs[start:stop].max(initial=0))
+
+    def allocate(self, key: Hashable, size: int, long_ago: int) -> Resident:
+        last = len(self.runs) - size
+        starts = {0, last}
+        for other in self.residents.values():
+            starts.update(start for start in (other.stop, other.start - size) if 0 < start < last)
+        # The ends are best, since they leave the most room in one piece.
+        start = min(
+            starts, key=lambda n: (max(self.busy_until(n, n + size), long_ago), min(n, last - n), n)
+        )
+        self.residents = {
+            name: other
+            for name, other in self.residents.items()
+            if other.stop <= start or start + size <= other.start
+        }
+        self.residents[key] = Resident(start, start + size)
+        return self.residents[key]
+
+
+# For each memory that holds constants: a chunk's bytes, and the chunks that are allotted as one.
+_CHUNKS = {
+    Target.WEIGHTS: (WORD_BYTES, BLOCK),
+    Target.TAPS: (4, 1),
+    Target.TABLE: (2, 1),
+    Target.CONSTANTS: (WORD_BYTES, RUN_BLOCKS * CONSTANT_WORDS),
+}
+
+
+def linear(target: Target, address: int, chunk: int, chunks: int, stride: int = 1) -> Fields:
+    """A load of chunks that follow one another in memory."""
+    ones = dict.fromkeys(("runs", "rows", "span", "pixels", "pitch", "bottom", "right"), 1)
+    sizes = {"size": clog2(chunk) - 1, "chunks": chunks, "beats": chunks, "width": 3}
+    return {"target": target, "address": address, "stride": stride, **sizes, **ones}
+
+
+class Program:
+    def __init__(self, hardware: Hardware) -> None:
+        self.instructions: list[Instruction] = []
+        self.counts = [0, 0, 0]
+        self.layer = -1
+        sizes = hardware.map_words, hardware.weight_words, isa.TAP_ENTRIES, isa.TABLE_ENTRIES, 2
+        self._memories = [_Memory(size) for size in sizes]
+        self._stores: dict[Buffer, np.ndarray] = {}  # That each row of a buffer is complete after.
+        self._needed_loads = self._long_ago = 0
+
+    def begin_layer(self) -> None:
+        self.layer += 1
+        self._long_ago = self.counts[Unit.RUN] - RECENT_RUNS
+
+    def _append(
+        self, unit: Unit, waits: tuple[int, int, int], fields: Fields, steps: int = 0
+    ) -> int:
+        self.instructions.append(Instruction(unit, waits, fields, self.layer, steps))
+        self.counts[unit] += 1
+        return self.counts[unit]
+
+    def _rows(self, buffer: Buffer, extent: range) -> np.ndarray:
+        if buffer not in self._stores:
+            self._stores[buffer] = np.zeros(buffer.size // buffer.row, np.int64)
+        return self._stores[buffer][extent.start // buffer.row : -(-extent.stop // buffer.row)]
+
+    def load(self, resident: Resident, read: Read, runs: int) -> None:
+        """Its `word` counts from the resident's first."""
+        target = read.fields["target"]
+        word = resident.start * _CHUNKS.get(target, (0, 1))[1] + read.fields.get("word", 0)
+        stores = int(self._rows(read.buffer, read.extent).max(initial=0)) if read.extent else 0
+        resident.loads = self._append(Unit.LOAD, (0, runs, stores), {**read.fields, "word": word})
+
+    def need(
+        self,
+        target: Target,
+        key: Hashable,
+        size: int,
+        reads: Callable[[], Iterable[Read]],
+        patch: Read | None = None,
+    ) -> int:
+        """Have something on chip for the next run, and return where it starts."""
+        memory = self._memories[target]
+        resident, loads = memory.residents.get(key), []
+        if resident is None:
+            resident, loads = memory.allocate(key, size, self._long_ago), list(reads())
+        if patch and resident.patch != patch[1:]:
+            resident.patch, loads = patch[1:], [*loads, patch]
+        for read in loads:
+            self.load(resident, read, memory.busy_until(resident.start, resident.stop))
+        memory.runs[resident.start : resident.stop] = self.counts[Unit.RUN] + 1
+        self._needed_loads = max(self._needed_loads, resident.loads)
+        return resident.start
+
+    def need_constant(
+        self, target: Target, extent: range, copy: int = 0, patch: Read | None = None
+    ) -> int:
+        """The same for some bytes of the weights file."""
+        chunk, each = _CHUNKS[target]
+        file = Buffer(Region.WEIGHTS, 0, 0)
+        read = Read(
+            linear(target, file.address + extent.start, chunk, len(extent) // chunk), file, range(0)
+        )
+        size = -(-len(extent) // (chunk * each))
+        return self.need(target, (extent, copy), size, lambda: [read], patch) if extent else 0
+
+    def run(self, fields: Fields, steps: int, after_stores: bool) -> None:
+        stores = self.counts[Unit.STORE] * after_stores
+        self._append(Unit.RUN, (self._needed_loads, 0, stores), fields, steps)
+
+    def store(self, fields: Fields, written: Iterable[tuple[Buffer, range]]) -> None:
+        count = self._append(Unit.STORE, (0, 0, 0), fields)
+        for buffer, extent in written:
+            self._rows(buffer, extent)[:] = count
+
+    def encode(self) -> bytes:
+        return b"".join(isa.encode(*instruction[:3]) for instruction in self.instructions)
