@@ -7,12 +7,12 @@ import lzma
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from irdc import flow, hw
 from irdc.hw.cache import cached, digest
-from irdc.hw.driver.errors import IrdcError
 from irdc.model import catalog, outputs
 
 if TYPE_CHECKING:
@@ -92,9 +92,9 @@ def _read(path: Path) -> "ModelProto":
 
 
 def _resized(path: Path, image_size: Size) -> Path:
-    from irdc.flow.frontend.resize import resize
-
     def make() -> bytes:
+        from irdc.flow.frontend.resize import resize
+
         model = _read(path)
         resize(model, *image_size)
         return model.SerializeToString()
@@ -104,23 +104,15 @@ def _resized(path: Path, image_size: Size) -> Path:
 
 def resolve(model: str | Path, image_size: Size | None = None) -> Path:
     """`model` is a shipped name, a run's folder, a checkpoint, a QONNX file or a bundle."""
-    path, checkpoint = Path(model), None
+    path = Path(model)
     if (path / "bundle.json").is_file():
         path /= EXPORTED
     elif not path.is_file() or path.suffix.lower() == ".safetensors":
         checkpoint = catalog.checkpoint_of(str(model))
-        path = _of_checkpoint(checkpoint)
-    if not image_size:
-        return path
-
-    from irdc.flow.frontend.resize import FixedSizeError
-
-    try:
-        return _resized(path, image_size)
-    except IrdcError as error:
-        if checkpoint and isinstance(error, FixedSizeError):
+        if image_size and find_spec("torch"):  # Freezing again rounds each gate once, not twice.
             return _of_checkpoint(checkpoint, image_size)
-        raise IrdcError(f"{model}: {error}") from None
+        path = _of_checkpoint(checkpoint)
+    return _resized(path, image_size) if image_size else path
 
 
 def _untrained(name: str, classes: int, overrides: Sequence[str]) -> Path:

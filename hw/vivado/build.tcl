@@ -32,6 +32,9 @@ add_files -norecurse [list [make_wrapper -files $design -top]]
 set_property top system_wrapper [current_fileset]
 update_compile_order -fileset sources_1
 
+# Synthesis refuses a memory of over a million bits unless it is told otherwise.
+set_param synth.elaboration.rodinMoreOptions "rt::set_parameter var_size_limit 67108864"
+
 # Vivado only warns of a memory file that it cannot read, and fills the memory with zeros.
 set_msg_config -id {Synth 8-4445} -new_severity ERROR
 synth_design -top system_wrapper -part $part

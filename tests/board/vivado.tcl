@@ -29,6 +29,7 @@ set options {
   save_bd_design {}
   set_input_jitter {}
   set_msg_config {-id -new_severity}
+  set_param {}
   set_property {-dict}
   synth_design {-top -part}
   update_compile_order {-fileset}
