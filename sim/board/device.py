@@ -12,18 +12,23 @@ from typing import BinaryIO
 
 import numpy as np
 
+from irdc import hw
 from irdc.hw.driver.bundle import Bundle
 from irdc.hw.driver.errors import IrdcError
 from irdc.sim import verilator
 
 from .messages import REPLY, REQUEST
 
-BENCH = tuple(
-    Path(__file__).with_name(f"irdc_{name}.sv")
-    for name in ("handshake", "board_pkg", "board_port", "board")
-)
+HANDSHAKE = Path(hw.__file__).parent / "rtl" / "common" / "irdc_handshake.sv"
+BENCH = tuple(Path(__file__).with_name(f"irdc_board{part}.sv") for part in ("_pkg", "_port", ""))
 PAGE = 4096
 FIRST_ADDRESS, LAST_ADDRESS = 0x0100_0000, 0x7FFF_FFFF
+
+
+def design_sources(rtl: Path) -> list[Path]:
+    """The files of an rtl/ folder in compile order, with the handshake's check if it has none."""
+    names = (rtl / "sources.f").read_text().split()
+    return [*[HANDSHAKE] * (HANDSHAKE.name not in names), *(rtl / name for name in names)]
 
 
 def _send(pipe: int, serial: int, action: str, first: int = 0, second: int = 0) -> None:
@@ -83,9 +88,8 @@ class SimulatedBoard:
             "MEMORY_BITS": bundle.memory.port_bits,
         }
         try:
-            design = [rtl / name for name in (rtl / "sources.f").read_text().split()]
             executable = verilator.build(
-                [*design, *BENCH, *sources],
+                [*design_sources(rtl), *BENCH, *sources],
                 "irdc_board",
                 ports,
                 arguments=arguments,

@@ -24,103 +24,61 @@ module prove_shell (
   wire core_rst_no, pixel_tvalid_o;
 
   irdc_shell #(
-      .HEADS(3), .CELLS({32'd64, 32'd256, 32'd1024}), .CHANNELS({3{32'd24}})
+      .HEADS(3), .CELLS({32'd64, 32'd256, 32'd1024}), .CHANNELS({3{32'd24}}),
+      .SCORES({3{32'd1, 32'd24, 32'd4}})
   ) dut (
       .*, .s_axi_bresp(), .s_axi_rresp(), .m_axi_wstrb(), .head_tready_o(),
       .m_axi_awsize(), .m_axi_awburst(), .m_axi_awcache(), .m_axi_awprot(),
       .m_axi_arsize(), .m_axi_arburst(), .m_axi_arcache(), .m_axi_arprot()
   );
 
-  irdc_handshake #(.WIDTH(12), .ASSUME(1)) u_s_aw (
-      clk_i, rst_ni, s_axi_awaddr, s_axi_awvalid, s_axi_awready
+  logic [7:0] beat, len;
+  logic [5:0] reads, addresses, lasts;
+  logic open, begun_q = 1'b0;
+
+  check_registers u_registers (.*);
+  check_reads u_reads (
+      clk_i, rst_ni, !core_rst_no, m_axi_araddr, m_axi_arlen, m_axi_arvalid, m_axi_arready,
+      m_axi_rvalid, m_axi_rready, m_axi_rlast, reads
   );
-  irdc_handshake #(.WIDTH(32), .ASSUME(1)) u_s_w (
-      clk_i, rst_ni, s_axi_wdata, s_axi_wvalid, s_axi_wready
+  check_writes u_writes (
+      clk_i, rst_ni, !core_rst_no, m_axi_awaddr, m_axi_awlen, m_axi_awvalid, m_axi_awready,
+      m_axi_wdata, 8'hFF, m_axi_wlast, m_axi_wvalid, m_axi_wready, m_axi_bvalid,
+      addresses, lasts, open, beat, len
   );
-  irdc_handshake #(1) u_s_b (clk_i, rst_ni, 1'b0, s_axi_bvalid, s_axi_bready);
-  irdc_handshake #(32) u_s_r (clk_i, rst_ni, s_axi_rdata, s_axi_rvalid, s_axi_rready);
-  irdc_handshake #(40) u_ar (
-      clk_i, rst_ni, {m_axi_araddr, m_axi_arlen}, m_axi_arvalid, m_axi_arready
-  );
-  irdc_handshake #(40) u_aw (
-      clk_i, rst_ni, {m_axi_awaddr, m_axi_awlen}, m_axi_awvalid, m_axi_awready
-  );
-  irdc_handshake #(65) u_w (clk_i, rst_ni, {m_axi_wdata, m_axi_wlast}, m_axi_wvalid, m_axi_wready);
   irdc_handshake #(24) u_pixel (
       clk_i, rst_ni && core_rst_no, pixel_tdata_o, pixel_tvalid_o, pixel_tready_i
   );
 
-  // Requests that have been accepted and not yet answered.
-  logic [5:0] s_aw_q, s_w_q, s_ar_q, ar_q, aw_q, w_q;
-  // The write burst whose address has been offered and whose data is not yet through.
-  logic [7:0] len_q, beat_q;
-  logic open_q, begun_q = 1'b0;
-
-  wire s_b = s_axi_bvalid && s_axi_bready, b = m_axi_bvalid && m_axi_bready;
-  wire w = m_axi_wvalid && m_axi_wready;
-  wire opens = m_axi_awvalid && !u_aw.stalled_q;
-  wire [7:0] len = opens ? m_axi_awlen : len_q;
-
   always_ff @(posedge clk_i) begin
     begun_q <= 1'b1;
-    s_aw_q  <= s_aw_q + 6'(s_axi_awvalid && s_axi_awready) - 6'(s_b);
-    s_w_q   <= s_w_q + 6'(s_axi_wvalid && s_axi_wready) - 6'(s_b);
-    s_ar_q  <= s_ar_q + 6'(s_axi_arvalid && s_axi_arready) - 6'(s_axi_rvalid && s_axi_rready);
-    ar_q    <= ar_q + 6'(m_axi_arvalid && m_axi_arready) - 6'(m_axi_rvalid && m_axi_rlast);
-    aw_q    <= aw_q + 6'(m_axi_awvalid && m_axi_awready) - 6'(b);
-    w_q     <= w_q + 6'(w && m_axi_wlast) - 6'(b);
-    len_q   <= len;
-    open_q  <= (open_q || opens) && !(w && m_axi_wlast);
-    if (w) beat_q <= m_axi_wlast ? '0 : beat_q + 1'b1;
-    if (!rst_ni) {s_aw_q, s_w_q, s_ar_q, ar_q, aw_q, w_q, open_q, beat_q} <= '0;
-
-    // Memory answers only what it was asked.
     if (!begun_q) assume (!rst_ni);
-    if (m_axi_rvalid) assume (ar_q != 0);
-    if (m_axi_bvalid) assume (aw_q != 0 && w_q != 0);
-
-    if (rst_ni) begin
-      assert (s_aw_q == 6'(s_axi_bvalid) && s_w_q == s_aw_q && s_ar_q == 6'(s_axi_rvalid));
-      assert (m_axi_rready && m_axi_bready);
-      // A burst stays inside a 128-byte line, so it has at most 16 beats and never crosses 4 KiB.
-      if (m_axi_arvalid) assert (m_axi_araddr[2:0] == 0 && m_axi_araddr[6:3] + m_axi_arlen < 16);
-      if (m_axi_awvalid) assert (m_axi_awaddr[2:0] == 0 && m_axi_awaddr[6:3] + m_axi_awlen < 16);
-      if (opens) assert (!open_q && m_axi_wvalid);  // Data does not wait for AWREADY.
-      if (m_axi_wvalid) assert ((open_q || opens) && m_axi_wlast == (beat_q == len));
-      if (!core_rst_no) assert (!{m_axi_arvalid, m_axi_awvalid, m_axi_wvalid, ar_q, aw_q, w_q});
-    end
+    if (rst_ni) assert (m_axi_rready && m_axi_bready);
+    if (rst_ni) assert (open == m_axi_wvalid);  // Data does not wait for AWREADY.
   end
 
   // Lemmas for the induction.
-  wire [4:0] reads = dut.u_reader.u_owners.level_q + 1'b1, left = dut.u_writer.left_q;
+  wire [4:0] owners = dut.u_reader.u_owners.level_q + 1'b1, left = dut.u_writer.left_q;
   wire [3:0] writes = dut.u_writer.u_unanswered.level_q + 1'b1;
-  wire read_due = dut.u_reader.owner_valid, write_due = dut.u_writer.awaited;
-  wire chosen = dut.u_writer.chosen_q;
+  wire write_due = dut.u_writer.awaited, chosen = dut.u_writer.chosen_q;
+
+  scaler_lemmas u_scaler (
+      clk_i, rst_ni, m_axi_arvalid, reads, owners, dut.u_reader.owner_ready,
+      dut.u_reader.owner_valid, dut.u_reader.read_valid, dut.u_reader.idle, dut.u_reader.read
+  );
 
   always_ff @(posedge clk_i) begin
     if (rst_ni) begin
-      assert (reads <= 16 && dut.u_reader.owner_ready == (reads < 16));
       assert (writes <= 8 && dut.u_writer.can_wait == (writes < 8));
-      assert (ar_q + 7'(m_axi_arvalid) == 7'(reads) + 7'(read_due));
-      assert (aw_q + 7'(chosen || m_axi_awvalid) == 7'(writes) + 7'(write_due));
-      assert (w_q + 7'(chosen || m_axi_wvalid) == 7'(writes) + 7'(write_due));
-      if (!read_due) assert (ar_q == 0);
+      assert (addresses + 7'(chosen || m_axi_awvalid) == 7'(writes) + 7'(write_due));
+      assert (lasts + 7'(chosen || m_axi_wvalid) == 7'(writes) + 7'(write_due));
       if (!write_due) assert (writes == 4'(chosen));
       if (chosen) assert (!m_axi_awvalid && !m_axi_wvalid && left == m_axi_awlen + 1);
-      else if (m_axi_wvalid) assert (len == m_axi_awlen && 9'(beat_q) + 9'(left) == 9'(len));
+      else if (m_axi_wvalid) assert (len == m_axi_awlen && 9'(beat) + 9'(left) == 9'(len));
       else assert (left == 0);
       if (m_axi_wvalid) assert (m_axi_wlast == (left == 0));
-      else assert (!open_q && beat_q == 0);
-      if (!open_q) assert (beat_q == 0);
       if (!core_rst_no) assert (!chosen && dut.u_reader.read_valid == '0 || dut.halt);
       assert (dut.u_writer.head_q < 3 || !(chosen || m_axi_wvalid));
-      if (s_axi_wready) assert (!s_axi_bvalid && u_s_aw.stalled_q && u_s_w.stalled_q);
-      for (int k = 0; k < 2; k++) begin
-        if (dut.u_reader.read_valid[k]) begin
-          assert (!dut.u_reader.idle[k]);
-          assert (dut.u_reader.read[k].word[3:0] + dut.u_reader.read[k].len < 16);
-        end
-      end
     end
   end
 endmodule

@@ -10,7 +10,6 @@ import pytest
 
 from irdc.flow.hardware.rtl import write_sources
 from irdc.flow.hardware.synthesis import yosys
-from irdc.sim.board.device import BENCH
 
 TOOLS = Path(sys.executable).parent
 STEPS = "2"
@@ -21,16 +20,19 @@ pytestmark = pytest.mark.skipif(not (TOOLS / "z3").exists(), reason="needs z3-so
 
 def failures(folder, top, options="", fault=None):
     """What the solver says of the base case and the induction step, where they fail."""
-    sources = write_sources([top.replace("prove", "irdc")], folder)
-    for harness in (BENCH[0], Path(__file__).with_name(f"{top}.sv")):
+    is_shell = top.endswith("shell")
+    modules = [top.replace("prove", "irdc"), *["irdc_shell_dock"] * ("looped" in top)]
+    sources = write_sources(["irdc_handshake", *modules], folder)
+    harnesses = ["check_axi.sv"] * is_shell + [f"{top}.sv"]
+    for harness in map(Path(__file__).with_name, harnesses):
         sources.append(Path(shutil.copy(harness, folder)))
     if fault:
         name, right, wrong = fault
         text = (folder / name).read_text()
         assert text.count(right) == 1
         (folder / name).write_text(text.replace(right, wrong))
-    # The shell's rules hold whatever its RAMs and multipliers give, and that is quicker to prove.
-    abstract = "cutpoint t:$mem_v2 t:$mul" if top == "prove_shell" else "memory_map"
+    # A shell's rules hold whatever its RAMs and multipliers give, and that is quicker to prove.
+    abstract = "cutpoint t:$mem_v2 t:$mul" if is_shell else "memory_map"
     script = (
         f"read_slang -j 1 --top {top} {options} {' '.join(source.name for source in sources)}; "
         f"prep; async2sync; chformal -lower; {abstract}; opt -fast -keepdc; "
@@ -56,10 +58,13 @@ def failures(folder, top, options="", fault=None):
         ("prove_fork", ""),
         ("prove_join", ""),
         ("prove_shell", ""),
+        ("prove_looped_shell", "-G PORTS=2"),
+        ("prove_looped_shell", "-G PORTS=1"),
     ],
 )
 def test_proof(tmp_path, top, options):
-    assert failures(tmp_path, top, options) == ""
+    failed = failures(tmp_path, top, options)
+    assert not failed, failed
 
 
 @pytest.mark.parametrize(
@@ -70,6 +75,9 @@ def test_proof(tmp_path, top, options):
         ("prove_fork", ("irdc_fork.sv", " & ~taken_q", "")),
         ("prove_join", ("irdc_join.sv", "out_tvalid_o && out_tready_i", "out_tready_i")),
         ("prove_shell", ("irdc_shell.sv", "reader_quiet && writer_quiet", "reader_quiet")),
+        ("prove_looped_shell", ("irdc_memory_guard.sv", "< size_q", "<= size_q")),
+        ("prove_looped_shell", ("irdc_shell_dock.sv", "8'd1 << SCRATCH", "8'd1 << WEIGHTS")),
+        ("prove_looped_shell", ("irdc_shell_dock.sv", "quiet: &quiet", "quiet: quiet[0]")),
     ],
 )
 def test_a_fault_breaks_the_proof(tmp_path, top, fault):

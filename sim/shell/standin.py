@@ -30,7 +30,6 @@ module irdc_top (input wire clk_i, rst_ni, {ports});
   wire [23:0] pixel_tdata_o;
   wire [{HEADS}*16-1:0] head_tdata_i;
   wire [{HEADS}-1:0] head_tvalid_i, head_tready_o;
-  logic m_axi_awid = 0, m_axi_arid = 0, m_axi_bid, m_axi_rid;  // cocotbext-axi wants these
   irdc_shell #({ID}, {HEIGHT}, {WIDTH}, {HEADS}, {CELLS}, {CHANNELS}, {SCORES}) u_shell (.*);
   standin_core #({HEIGHT} * {WIDTH}, {HEADS}, {CELLS}, {CHANNELS}) u_core (.*);
 endmodule

@@ -10,9 +10,9 @@ module irdc_memory_guard
   import irdc_shell_pkg::*;
   import irdc_memory_pkg::*;
 #(
-    parameter int unsigned          PORTS   = 2,   // two of 64 bits, or one of 128
-    parameter int unsigned          CLIENTS = 2,   // sources of bursts
-    parameter logic [CLIENTS*8-1:0] ALLOWED = '1,  // in byte k, a bit for each buffer of client k
+    parameter int unsigned             PORTS   = 2,   // two of 64 bits, or one of 128
+    parameter int unsigned             CLIENTS = 2,   // sources of bursts
+    parameter logic [CLIENTS-1:0][7:0] ALLOWED = '1,  // for each, a bit for each of its buffers
     localparam int unsigned CW = CLIENTS > 1 ? $clog2(CLIENTS) : 1
 ) (
     input  wire                         clk_i,
@@ -86,7 +86,7 @@ module irdc_memory_guard
     found_q <= chosen_q || (found_q && !issue_o);
     if (chosen_q) begin
       {base_q, size_q} <= {base, size};
-      allowed_q        <= ALLOWED[8*issue_client_o+int'(burst_q.address.buffer)];
+      allowed_q        <= ALLOWED[issue_client_o][burst_q.address.buffer];
     end
 
     refused_o <= found_q && !legal;

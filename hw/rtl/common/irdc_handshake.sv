@@ -12,7 +12,9 @@ module irdc_handshake #(
     input wire             ready_i
 );
   logic [WIDTH-1:0] data_q;
-  logic stalled_q = 1'b0;
+  /* verilator lint_off PROCASSINIT */
+  logic stalled_q = 1'b0;  // A proof needs a known start.
+  /* verilator lint_on PROCASSINIT */
 
   wire obeyed = !rst_ni || !stalled_q || (valid_i && data_i == data_q);
 
