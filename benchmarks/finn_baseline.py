@@ -14,11 +14,11 @@ from qonnx.custom_op.registry import getCustomOp
 from qonnx.transformation.general import GiveUniqueNodeNames
 
 from irdc.flow.boards import Board
-from irdc.flow.dataflow.fitting import USABLE
 from irdc.flow.dataflow.pipeline import Pipeline
 from irdc.flow.dataflow.units.matrix import Matrix
 from irdc.flow.dataflow.units.matrix_xnor import XnorMatrix
 from irdc.flow.graph.form import datatype
+from irdc.flow.hardware.room import USABLE
 
 
 def _graph(layer: Matrix, part: str) -> ModelWrapper:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from irdc.flow.boards import Board
 from irdc.flow.dataflow import folding, mapping
 from irdc.flow.dataflow.folding import Folded
 from irdc.flow.dataflow.pipeline import Pipeline
@@ -13,28 +12,15 @@ from irdc.flow.graph import Graph
 from irdc.flow.graph.ops.conv import Conv
 from irdc.flow.hardware import shell
 from irdc.flow.hardware.resources import NAMES, Resources
+from irdc.flow.hardware.room import usable
 from irdc.flow.target import DoesNotFit, Target
 from irdc.hw.driver.spec import Spec
 
-# The rest is for routing, and for the interconnect that Vivado adds.
-USABLE = Resources(lut=0.8, ff=0.8, bram36=0.95, dsp=0.95, uram=1)
 BITS_HELD = Resources(lut=64, bram36=36 * 1024)
 PERIOD_TOLERANCE = 1.01
 MAX_PERIOD = 2**32
 FRONTIER_POINTS = 12
 PATIENCE = 4  # Doublings of the period without a smaller design, before giving up.
-
-
-def capacity(board: Board) -> Resources:
-    return Resources(board.lut, board.ff, board.bram36, board.dsp, board.uram)
-
-
-def usable(target: Target) -> Resources:
-    """What the whole design may take, within the user's own budget."""
-    shares = zip(Resources._fields, capacity(target.board), USABLE, strict=True)
-    return Resources(
-        *(min(total * share, target.budget.get(name, total)) for name, total, share in shares)
-    )
 
 
 class Fitter:

@@ -4,13 +4,13 @@ import math
 from typing import Any
 
 from irdc.flow.dataflow import timing
-from irdc.flow.dataflow.fitting import capacity, usable
 from irdc.flow.dataflow.pipeline import Pipeline
 from irdc.flow.dataflow.units.base import Unit
 from irdc.flow.dataflow.units.matrix import Matrix
 from irdc.flow.dataflow.units.matrix_xnor import XnorMatrix
 from irdc.flow.hardware import shell
 from irdc.flow.hardware.resources import Resources
+from irdc.flow.hardware.room import capacity, usable
 from irdc.flow.target import DATAFLOW, Target
 from irdc.hw.driver.spec import Spec
 

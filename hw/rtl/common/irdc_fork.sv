@@ -24,6 +24,14 @@ module irdc_fork #(
     if (!rst_ni || (in_tvalid_i && in_tready_o)) taken_q <= '0;
     else taken_q <= taken_q | (out_tvalid_o & out_tready_i);
   end
+
+`ifndef SYNTHESIS
+  for (genvar k = 0; k < OUTPUTS; k++) begin : g_rule
+    irdc_handshake #(.WIDTH(WIDTH)) u_handshake (
+        .clk_i, .rst_ni, .data_i(in_tdata_i), .valid_i(out_tvalid_o[k]), .ready_i(out_tready_i[k])
+    );
+  end
+`endif
 endmodule
 
 `default_nettype wire

@@ -28,6 +28,12 @@ module irdc_skid #(
       if (advance) out_tvalid_o <= in_tvalid_i || !in_tready_o;
     end
   end
+
+`ifndef SYNTHESIS
+  irdc_handshake #(.WIDTH(WIDTH)) u_handshake (
+      .clk_i, .rst_ni, .data_i(out_tdata_o), .valid_i(out_tvalid_o), .ready_i(out_tready_i)
+  );
+`endif
 endmodule
 
 `default_nettype wire

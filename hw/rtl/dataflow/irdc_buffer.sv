@@ -28,6 +28,12 @@ module irdc_buffer #(
         .odat(out_tdata_o), .ovld(out_tvalid_o), .ordy(out_tready_i)
     );
   end
+
+`ifndef SYNTHESIS
+  irdc_handshake #(.WIDTH(WIDTH)) u_handshake (
+      .clk_i, .rst_ni, .data_i(out_tdata_o), .valid_i(out_tvalid_o), .ready_i(out_tready_i)
+  );
+`endif
 endmodule
 
 `default_nettype wire

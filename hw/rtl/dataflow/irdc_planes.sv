@@ -38,6 +38,12 @@ module irdc_planes #(
   for (genvar i = 0; i < LANES; i++) begin : g_lane
     assign out_tdata_o[i] = x[i][plane] ^ (SIGNED && top);
   end
+
+`ifndef SYNTHESIS
+  irdc_handshake #(.WIDTH(LANES)) u_handshake (
+      .clk_i, .rst_ni, .data_i(out_tdata_o), .valid_i(out_tvalid_o), .ready_i(out_tready_i)
+  );
+`endif
 endmodule
 
 `default_nettype wire

@@ -27,6 +27,12 @@ module irdc_width_converter #(
       .idat(in_tdata_i), .ivld(in_tvalid_i), .irdy(in_tready_o),
       .odat(out_tdata_o), .ovld(out_tvalid_o), .ordy(out_tready_i)
   );
+
+`ifndef SYNTHESIS
+  irdc_handshake #(.WIDTH(OUT_LANES * BITS)) u_handshake (
+      .clk_i, .rst_ni, .data_i(out_tdata_o), .valid_i(out_tvalid_o), .ready_i(out_tready_i)
+  );
+`endif
 endmodule
 
 `default_nettype wire

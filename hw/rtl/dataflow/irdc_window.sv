@@ -137,6 +137,12 @@ module irdc_window #(
   irdc_delay #(.STEPS(2)) u_valid (.clk_i, .rst_ni, .step_i(advance), .in_i(valid), .out_o(out_tvalid_o));
   assign advance     = !out_tvalid_o || out_tready_i;
   assign out_tdata_o = word_q;
+
+`ifndef SYNTHESIS
+  irdc_handshake #(.WIDTH(BITS)) u_handshake (
+      .clk_i, .rst_ni, .data_i(out_tdata_o), .valid_i(out_tvalid_o), .ready_i(out_tready_i)
+  );
+`endif
 endmodule
 
 `default_nettype wire
