@@ -44,15 +44,17 @@ def allowed(target: Target) -> tuple[str, ...]:
     )
 
 
-def plan(schedule: str, graph: Graph, spec: Spec, target: Target) -> Design:
-    return import_module(f"irdc.flow.{schedule}.design").plan(graph, spec, target)
+def plan(
+    schedule: str, graph: Graph, spec: Spec, target: Target, roi_head: Graph | None = None
+) -> Design:
+    return import_module(f"irdc.flow.{schedule}.design").plan(graph, spec, target, roi_head)
 
 
-def choose(graph: Graph, spec: Spec, target: Target) -> Choice:
+def choose(graph: Graph, spec: Spec, target: Target, roi_head: Graph | None = None) -> Choice:
     reasons: dict[str, str] = {}
     for schedule in allowed(target):
         try:
-            return Choice(plan(schedule, graph, spec, target), reasons)
+            return Choice(plan(schedule, graph, spec, target, roi_head), reasons)
         except IrdcError as error:
             reasons[schedule] = str(error)
     lines = [f"{schedule}: {reason}" for schedule, reason in reasons.items()]

@@ -14,9 +14,9 @@ from irdc import hw
 from irdc.flow.bundle import page, schedules
 from irdc.flow.frontend import qonnx_file
 from irdc.flow.frontend.cpu import CpuNetwork
-from irdc.flow.frontend.foreign import RGB, slack
+from irdc.flow.frontend.foreign import slack
 from irdc.flow.frontend.lowering import lower
-from irdc.flow.frontend.lowering.source import Source
+from irdc.flow.frontend.roi_head import lower_roi_head
 from irdc.flow.graph import Graph, onnx_file
 from irdc.flow.models import EXPORTED
 from irdc.flow.target import Target
@@ -36,6 +36,7 @@ class Build:
     model: onnx.ModelProto = field(init=False)  # QONNX, with the accelerator's input and outputs.
     spec: Spec = field(init=False)
     graph: Graph = field(init=False)
+    roi_head: Graph | None = field(init=False)  # A two-stage detector's second stage.
     design: schedules.Design = field(init=False)
     manifest: dict[str, Any] = field(default_factory=dict)
     report: dict[str, Any] = field(default_factory=dict)
@@ -49,10 +50,11 @@ def read_qonnx(build: Build) -> None:
 def lower_to_integers(build: Build) -> None:
     """FINN streamlines the model and lowers its convolutions."""
     build.graph = lower(build.model)
+    build.roi_head = lower_roi_head(build.model, build.graph.outputs[0])
 
 
 def choose_schedule(build: Build) -> None:
-    build.design = schedules.choose(build.graph, build.spec, build.target)
+    build.design = schedules.choose(build.graph, build.spec, build.target, build.roi_head)
     build.report |= build.design.report()
 
 
@@ -88,12 +90,12 @@ def write_self_test(build: Build) -> None:
     outputs = {f"output{k}": head.astype(np.int16) for k, head in enumerate(heads)}
     np.savez_compressed(build.folder / "selftest.npz", allow_pickle=False, image=image, **outputs)
 
-    source = Source(build.model)
-    pairs = zip(heads, CpuNetwork(build.model).run(image), source.outputs, strict=True)
+    names = [output.name for output in build.model.graph.output]
+    pairs = zip(heads, CpuNetwork(build.model).run(image), names, strict=True)
     errors = {name: int(np.abs(ours - theirs).max()) for ours, theirs, name in pairs}
     build.report |= {
-        "input_adapted": source.input == RGB,
-        "output_scales": [scale.ravel().tolist() for scale in source.output_scales],
+        "input_adapted": not qonnx_file.is_export(build.model),
+        "output_scales": [list(head.scale) for head in build.spec.heads],
         "difference_from_qonnx": max(e * (e > slack(name)) for name, e in errors.items()),
     }
 

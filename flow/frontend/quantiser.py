@@ -6,50 +6,54 @@ from dataclasses import dataclass
 import numpy as np
 import onnx
 
-from irdc.flow.frontend.nodes import MULTI_BIT, UnsupportedError, attributes
+from irdc.flow.frontend.nodes import UnsupportedError, attributes
+from irdc.hw.driver.operators import OPERATORS
 
-ROUNDINGS = {b"ROUND": "Round", b"HALF_EVEN": "Round", b"FLOOR": "Floor"}
+ROUNDINGS = {b"ROUND": "Round", b"HALF_EVEN": "Round", b"FLOOR": "Floor", b"CEIL": "Ceil"}
+
+
+def limits(bits: int, signed: bool, narrow: bool = False) -> tuple[int, int]:
+    """The least and greatest integers of a quantiser."""
+    if signed:
+        return narrow - 2 ** (bits - 1), 2 ** (bits - 1) - 1
+    return 0, 2**bits - 1 - narrow
 
 
 @dataclass(frozen=True)
 class Quantiser:
-    """y = scale·clip(rounding(x / scale), low, high), where `rounding` is an ONNX operator."""
+    """y = scale·(clip(rounding(x / scale + zero), low, high) − zero).
+
+    `rounding` is an ONNX operator.
+    """
 
     scale: np.ndarray
+    zero: np.ndarray
     low: int
     high: int
-    rounding: str
+    rounding: str = "Round"
 
     @classmethod
     def of(cls, node: onnx.NodeProto, constants: Mapping[str, np.ndarray]) -> "Quantiser":
         if not all(name in constants for name in node.input[1:]):
             raise UnsupportedError(node, "its scale, zero point and bit width must be constants")
-        scale, zero_point, width = (constants[name] for name in node.input[1:])
+        scale, zero, width = (constants[name] for name in node.input[1:])
         if width.size != 1 or not 1 <= width.item() <= 32 or not (scale > 0).all():
             raise UnsupportedError(node, "it needs a scale above 0, and from 1 to 32 bits")
         options, bits = attributes(node), int(width.item())
         rounding = ROUNDINGS.get(options.get("rounding_mode", b"ROUND").upper())
         if rounding is None:
-            raise UnsupportedError(node, "its rounding mode must be ROUND or FLOOR")
-        if zero_point.any():
-            raise UnsupportedError(node, "its zero point must be 0")
+            raise UnsupportedError(node, "its rounding mode must be ROUND, FLOOR or CEIL")
         if options["signed"] and bits == 1:
             raise UnsupportedError(node, "use BipolarQuant for values of ±1")
-        if options["signed"]:
-            return cls(scale, options["narrow"] - 2 ** (bits - 1), 2 ** (bits - 1) - 1, rounding)
-        return cls(scale, 0, 2**bits - 1 - options["narrow"], rounding)
+        low, high = limits(bits, options["signed"], options["narrow"])
+        return cls(scale, zero.astype(np.float32), low, high, rounding)
 
+    def integers(self, values: np.ndarray) -> np.ndarray:
+        """What is stored for each value, in the float32 arithmetic of qonnx's executor."""
+        return OPERATORS[self.rounding](values / self.scale + self.zero).clip(self.low, self.high)
 
-def takes_bytes(model: onnx.ModelProto, constants: Mapping[str, np.ndarray]) -> float | None:
-    """The graph's input for a pixel of 1, if it goes straight into an unsigned 8-bit quantiser."""
-    readers = [node for node in model.graph.node if model.graph.input[0].name in node.input]
-    if len(readers) == 1 and readers[0].op_type in MULTI_BIT:
-        quantiser = Quantiser.of(readers[0], constants)
-        if (quantiser.low, quantiser.high, quantiser.scale.size) == (0, 255, 1):
-            return quantiser.scale.item()
-    return None
-
-
-def fits_output(node: onnx.NodeProto, constants: Mapping[str, np.ndarray]) -> bool:
-    """Whether it is a quantiser whose integers the shell can write."""
-    return node.op_type in MULTI_BIT and Quantiser.of(node, constants).high < 2**15
+    @property
+    def span(self) -> tuple[float, float]:
+        """The least and greatest real values that it gives."""
+        least, most = (self.scale * (end - self.zero) for end in (self.low, self.high))
+        return float(least.min()), float(most.max())

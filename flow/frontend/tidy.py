@@ -1,26 +1,37 @@
-"""Puts a QONNX graph in the form that the other steps assume."""
+"""Leaves a QONNX graph with one input of batch size 1, no constant nodes, and known shapes."""
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from irdc.flow.frontend.nodes import MULTI_BIT, QUANTISERS, UnsupportedError, attributes, shapes
+from irdc.flow.frontend.nodes import (
+    MULTI_BIT,
+    QUANTISERS,
+    UnsupportedError,
+    attributes,
+    opset,
+    picture_input,
+    refuse,
+    shapes,
+)
 from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.registers import MAX_SIDE
 
 OPSETS = range(7, 26)
+MAX_CONSTANT = 1 << 28  # Values that a node of constants may ask for.
+
+_OPERANDS = {"BipolarQuant": 2, "MultiThreshold": 2, **dict.fromkeys(MULTI_BIT, 4)}
+_NOT_FOLDED = "QuantizeLinear", "DequantizeLinear"  # They are a weight's quantiser.
 
 
-def _infer_shapes(model: onnx.ModelProto) -> None:
-    """ONNX's own inference, on a copy in which quantisers are identities and weights are inputs."""
+def infer_shapes(model: onnx.ModelProto) -> None:
+    """ONNX's own inference, on a copy in which custom nodes are identities and weights inputs."""
     graph = model.graph
     small = [tensor for tensor in graph.initializer if np.prod(tensor.dims) <= 8]
     large = [tensor for tensor in graph.initializer if np.prod(tensor.dims) > 8]
     skeleton = helper.make_graph(
         [
-            helper.make_node("Identity", node.input[:1], node.output)
-            if node.op_type in QUANTISERS
-            else node
+            helper.make_node("Identity", node.input[:1], node.output[:1]) if node.domain else node
             for node in graph.node
         ],
         graph.name,
@@ -41,31 +52,48 @@ def _infer_shapes(model: onnx.ModelProto) -> None:
     graph.value_info.extend(infos.values())
 
 
-def _fold_constants(model: onnx.ModelProto) -> bool:
+def evaluate(node: onnx.NodeProto, feeds: dict[str, np.ndarray], version: int) -> list[np.ndarray]:
+    """A standard node's results, by ONNX's reference implementation."""
+    from onnx.reference import ReferenceEvaluator  # Slow, and irdc's own files never need it.
+
+    grows = node.op_type in ("ConstantOfShape", "Expand", "Tile")
+    if grows and np.prod(feeds[node.input[-1]], dtype=float) > MAX_CONSTANT:
+        raise UnsupportedError(node, f"it asks for more than {MAX_CONSTANT:,} values")
+    ends = (list(map(helper.make_empty_tensor_value_info, names)) for names in (feeds, node.output))
+    try:
+        graph = helper.make_graph([node], "node", *ends)
+        results = ReferenceEvaluator(graph, opsets={"": version}).run(None, feeds)
+    except Exception as error:  # It passes on whatever numpy raises.
+        raise UnsupportedError(node, f"its operands do not suit it: {error}") from None
+    return list(map(np.asarray, results))
+
+
+def fold_constants(model: onnx.ModelProto) -> bool:
     """Replace what does not depend on the picture by its value. Weights keep their quantisers."""
     graph, known = model.graph, shapes(model)
     constants = {tensor.name: tensor for tensor in graph.initializer}
-    opsets = {opset.domain: opset.version for opset in model.opset_import}
-    kept = []
+    kept, made = [], {}
     for node in graph.node:
-        if node.op_type == "Shape" and not node.attribute and node.input[0] in known:
-            values = [np.array(known[node.input[0]], np.int64)]
-        elif node.domain == "" and all(name in constants for name in node.input if name):
-            from onnx.reference import ReferenceEvaluator  # Slow, and a tidy file never needs it.
-
-            feeds = {name: numpy_helper.to_array(constants[name]) for name in node.input if name}
-            values = list(map(np.asarray, ReferenceEvaluator(node, opsets=opsets).run(None, feeds)))
-        else:
+        inputs, options = [name for name in node.input if name], attributes(node)
+        if node.op_type == "Constant" and "value" in options:
+            values = [numpy_helper.to_array(options["value"])]
+        elif node.op_type == "Shape" and node.input[0] in known:
+            sizes = known[node.input[0]][options.get("start") : options.get("end")]
+            values = [np.array(sizes, np.int64)]
+        elif node.domain or node.op_type in _NOT_FOLDED or not constants.keys() >= {*inputs}:
             kept.append(node)
             continue
-        constants |= zip(
-            node.output, map(numpy_helper.from_array, values, node.output), strict=True
-        )
+        else:
+            feeds = {name: numpy_helper.to_array(constants[name]) for name in inputs}
+            values = evaluate(node, feeds, opset(model))
+        for name, value in zip(node.output, values, strict=False):
+            constants[name] = made[name] = numpy_helper.from_array(value, name)
     if len(kept) == len(graph.node):
         return False
     used = {name for node in kept for name in node.input}
-    tensors = [tensor for name, tensor in constants.items() if name in used]
-    graph.CopyFrom(helper.make_graph(kept, graph.name, graph.input, graph.output, tensors))
+    del graph.node[:]
+    graph.node.extend(kept)
+    graph.initializer.extend(tensor for name, tensor in made.items() if name in used)
     return True
 
 
@@ -77,56 +105,57 @@ def _starts_in_padding(pool: onnx.NodeProto, known: dict[str, tuple[int, ...]]) 
     return any((count - 1) * stride >= length + pad for length, count, stride, pad in axes)
 
 
-def _check(model: onnx.ModelProto) -> None:
-    """What ONNX's own checker would, if it knew QONNX's operators."""
+def check(model: onnx.ModelProto) -> None:
+    """Check what ONNX's own checker would if it knew QONNX, and keep only the picture as input."""
     graph = model.graph
-    opset = next((each.version for each in model.opset_import if not each.domain), 0)
-    if opset not in OPSETS:
-        raise IrdcError(f"it has opset {opset}; export it with {OPSETS[0]} to {OPSETS[-1]}")
+    picture = picture_input(graph)
+    if not all(0 < dim.dim_value <= MAX_SIDE for dim in picture.type.tensor_type.shape.dim[1:]):
+        raise IrdcError(f"the picture's height and width must be fixed, and at most {MAX_SIDE}")
+    if opset(model) not in OPSETS:
+        raise IrdcError(f"it has opset {opset(model)}; export it with {OPSETS[0]} to {OPSETS[-1]}")
+    picture.type.tensor_type.shape.dim[0].dim_value = 1
+    del graph.input[:]
+    graph.input.append(picture)
+
     for tensor in graph.initializer:
         try:
-            finite = np.isfinite(numpy_helper.to_array(tensor)).all()
-        except (TypeError, ValueError):
+            values = numpy_helper.to_array(tensor)
+            finite = np.isfinite(values).all() or (values.size == 1 and not np.isnan(values).any())
+        except (KeyError, TypeError, ValueError):
             finite = False
         if not finite:
             raise IrdcError(f"its constant {tensor.name!r} is damaged, or not finite")
     made = {"", *(each.name for each in (*graph.input, *graph.initializer))}
-    for node in graph.node:
+    for index, node in enumerate(graph.node):
+        node.name = node.name or f"{node.op_type}_{index}"
         if not node.output or not made.issuperset(node.input):
             raise UnsupportedError(node, "it has no output, or an input that no earlier node makes")
         made.update(node.output)
-        if node.op_type in QUANTISERS:
-            operands, options = (
-                (4, {"narrow", "signed"}) if node.op_type in MULTI_BIT else (2, set())
-            )
-            if len(node.input) != operands or not options <= attributes(node).keys():
-                raise UnsupportedError(node, "it lacks an operand or an attribute")
+        options = {"narrow", "signed"} if node.op_type in MULTI_BIT else set()
+        if node.op_type in QUANTISERS and not (
+            len(node.input) == _OPERANDS[node.op_type] and options <= attributes(node).keys()
+        ):
+            raise UnsupportedError(node, "it lacks an operand or an attribute")
+
+
+def settle(model: onnx.ModelProto) -> None:
+    """Fold constants and infer shapes, each of which may let the other go further."""
+    fold_constants(model)
+    infer_shapes(model)
+    while fold_constants(model):
+        infer_shapes(model)
 
 
 def tidy(model: onnx.ModelProto) -> None:
-    """Leave one input of batch size 1, no constant nodes, and a shape on every tensor."""
-    graph = model.graph
-    weights = {tensor.name for tensor in graph.initializer}
-    images = [info for info in graph.input if info.name not in weights]
-    dims = images[0].type.tensor_type.shape.dim if len(images) == 1 else []
-    if len(dims) != 4 or not graph.output:
-        raise IrdcError("the network must take one picture, of shape [1, channels, height, width]")
-    if not all(0 < dim.dim_value <= MAX_SIDE for dim in dims[2:]):
-        raise IrdcError(f"the picture's height and width must be fixed, and at most {MAX_SIDE}")
-    dims[0].dim_value = 1
-    del graph.input[:]
-    graph.input.extend(images)
-    for index, node in enumerate(graph.node):
-        node.name = node.name or f"{node.op_type}_{index}"
-
-    _check(model)
-    _fold_constants(model)
-    _infer_shapes(model)
-    while _fold_constants(model):
-        _infer_shapes(model)
-    known = shapes(model)
-    for node in graph.node:
-        if node.output[0] not in known:
-            raise UnsupportedError(node, "the shape of its output cannot be worked out")
-        if node.op_type == "MaxPool" and _starts_in_padding(node, known):
-            raise UnsupportedError(node, "ceil_mode starts a window past the edge: turn it off")
+    check(model)
+    del model.graph.value_info[:]
+    settle(model)
+    known, faults = shapes(model), []
+    for node in model.graph.node:
+        if (
+            node.op_type == "MaxPool"
+            and node.output[0] in known
+            and _starts_in_padding(node, known)
+        ):
+            faults.append((node, "ceil_mode starts a window past the edge: turn it off"))
+    refuse(faults)

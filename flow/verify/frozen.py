@@ -7,8 +7,8 @@ import torch
 from brevitas.nn import QuantIdentity
 
 from irdc.flow.frontend import gates
-from irdc.flow.frontend.lowering.source import Source
 from irdc.flow.frontend.nodes import QUANTISERS
+from irdc.flow.frontend.source import Source
 from irdc.hw.driver.errors import IrdcError
 from irdc.model.integer.gate import DynamicScale
 

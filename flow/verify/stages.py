@@ -1,8 +1,6 @@
 """Pictures through the software stages of the flow, each by its own executor, and compared."""
 
-import warnings
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import irdc.flow.finn_import  # noqa: F401
@@ -11,11 +9,9 @@ import irdc.flow.finn_import  # noqa: F401
 import numpy as np
 from finn.core.onnx_exec import execute_onnx as execute_finn
 from qonnx.core.modelwrapper import ModelWrapper
-from qonnx.core.onnx_exec import execute_onnx as execute_qonnx
 
-from irdc.flow.frontend import qonnx_file
 from irdc.flow.frontend.foreign import slack
-from irdc.flow.frontend.lowering.source import Source
+from irdc.flow.frontend.reference import Reference
 from irdc.flow.graph import Graph, Operator, onnx_file
 from irdc.flow.models import EXPORTED
 from irdc.flow.verify.mismatch import MismatchError, describe
@@ -27,20 +23,6 @@ if TYPE_CHECKING:
 Tensors = dict[str, np.ndarray]
 
 SELDOM = 0.01
-
-
-class QonnxStage:
-    """qonnx's executor."""
-
-    def __init__(self, path: Path) -> None:
-        self.source = Source(qonnx_file.load(path))
-        self._model = ModelWrapper(self.source.model)
-
-    def run(self, image: np.ndarray) -> Tensors:
-        planes = image.transpose(2, 0, 1)[None].astype(np.float32)
-        feeds = {self.source.input: planes * np.float32(self.source.pixel_scale)}
-        with warnings.catch_warnings(action="ignore"):
-            return execute_qonnx(self._model, feeds, return_full_exec_context=True)
 
 
 class FinnStage:
@@ -113,7 +95,7 @@ def compare_software(
     on_rounding: Callable[[MismatchError], None] | None,
 ) -> tuple[list[list[np.ndarray]], list[MismatchError]]:
     """The outputs that the RTL must give, and where Brevitas, QONNX and FINN differ."""
-    qonnx, finn = QonnxStage(bundle.folder / EXPORTED), FinnStage(graph)
+    qonnx, finn = Reference(bundle.folder / EXPORTED), FinnStage(graph)
     expected, mismatches = [], []
     for index, image in enumerate(images):
         tensors = qonnx.run(image)
@@ -125,9 +107,12 @@ def compare_software(
 
         outputs, found = _differences(graph, finn, image, tensors, follow_qonnx=False)
         expected.append(outputs)
-        if found:
+        if not found:
+            places = (f"the output {name!r}" for name in qonnx.check_outputs(tensors, outputs))
+            mismatches += [MismatchError("the FINN graph", "QONNX", index, x) for x in places]
+        else:
             first = next(iter(found))
-            may_round = on_rounding and not bundle.spec.classes
+            may_round = on_rounding and not qonnx.frozen
             wrong = _beyond_rounding(graph, finn, image, tensors) if may_round else first
             mismatch = MismatchError("the FINN graph", "QONNX", index, describe(wrong or first))
             (mismatches.append if wrong or not on_rounding else on_rounding)(mismatch)

@@ -106,10 +106,12 @@ def _arg_max(x: Array, axis: int = 0, keepdims: int = 1, **_: Any) -> Array:
     return np.expand_dims(x.argmax(axis), axis) if keepdims else x.argmax(axis)
 
 
-def _quant(
-    x: Array, scale: Any = 1, zero: Any = 0, *, low: int, high: int, rounding: str = "Round"
-) -> Array:
-    return (OPERATORS[rounding](x / scale + zero).clip(low, high) - zero) * scale
+def _quant(x: Array, *grid: Array, low: int, high: int, rounding: str = "Round") -> Array:
+    """`grid` is the scale and the zero point, unless they are 1 and 0."""
+    if not grid:
+        return OPERATORS[rounding](x).clip(low, high)
+    scale, zero = grid
+    return (_quant(x / scale + zero, low=low, high=high, rounding=rounding) - zero) * scale
 
 
 # Each result depends only on the operands' values at its own place.

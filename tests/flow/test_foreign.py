@@ -16,8 +16,6 @@ from torch import nn
 from irdc.flow.frontend import qonnx_file
 from irdc.flow.frontend.cpu import CpuNetwork
 from irdc.flow.frontend.lowering import lower
-from irdc.flow.frontend.lowering.source import Source
-from irdc.hw.driver.errors import IrdcError
 
 BINARY = {"weight_quant": SignedBinaryWeightPerTensorConst, "bias": False}
 
@@ -57,7 +55,7 @@ def differences(path, network, size, channels=3):
     with torch.no_grad():
         real = network(torch.tensor(given).permute(2, 0, 1)[None] / 255)
     expected = (
-        (real / Source(model).output_scales[0].item())
+        (real / qonnx_file.spec_of(model).heads[0].scale[0])
         .round()
         .reshape(-1, *found.shape[:2])
         .permute(1, 2, 0)
@@ -172,38 +170,3 @@ def test_brevitas_examples_with_their_own_inputs_and_outputs(saved, name, channe
     network = calibrated(model_with_cfg(name, pretrained=False)[0], (side, side), channels)
     path = saved(network, (side, side), channels=channels)
     assert differences(path, network, (side, side), channels).max() <= 1
-
-
-def stem():
-    return pixels(), qnn.QuantConv2d(3, 4, 1)
-
-
-@pytest.mark.parametrize(
-    ("layers", "message"),
-    [
-        (lambda: (*stem(), nn.Sigmoid(), fixed(8, 1.0)), r"'/2/Sigmoid' \(Sigmoid\)"),
-        (lambda: (pixels(), nn.Conv2d(3, 4, 1), fixed(8, 1.0)), "'/1/Conv'.*not quantised"),
-        (
-            lambda: (*stem(), sign(), qnn.QuantConv2d(4, 4, 3, padding=1, **BINARY), fixed(8, 1.0)),
-            "'/3/Conv'.*pad with -1",
-        ),
-        (
-            lambda: (
-                *stem(),
-                sign(),
-                nn.ZeroPad2d(1),
-                qnn.QuantConv2d(4, 4, 3, **BINARY),
-                fixed(8, 1.0),
-            ),
-            "'/3/Pad'.*constant -1",
-        ),
-        (lambda: (*stem(), nn.MaxPool2d(2, 3, 1, ceil_mode=True)), "'/2/MaxPool'.*ceil_mode"),
-        (lambda: (fixed(8, 2.6), qnn.QuantConv2d(3, 4, 1)), "'/0/.*normalisation inside"),
-        (lambda: (*stem(), nn.Softmax(1)), "'/2/Softmax'"),
-        (lambda: (*stem(), Residual(4, shared=False), fixed(8, 1.0)), "'/2/Add'.*different scales"),
-        (lambda: (*stem(), nn.ReLU(), qnn.QuantConv2d(4, 4, 1), fixed(8, 1.0)), "Conv'.*quantis"),
-    ],
-)
-def test_an_unsupported_layer_is_refused_by_name(saved, layers, message):
-    with pytest.raises(IrdcError, match=message):
-        lower(qonnx_file.load(saved(nn.Sequential(*layers()), (8, 8))))

@@ -72,7 +72,7 @@ def unit(rng, inputs, outputs, stride=1):
 
 
 def random_network(rng):
-    layers, channels = [fixed(8, 1 / 64, signed=False), Affine()], 3
+    layers, channels = [fixed(8, 1, signed=False), Affine()], 3
     for _ in range(4):
         outputs, kind = (
             rng.choice([channels, 1, 4, 7]),
@@ -94,7 +94,7 @@ def test_the_layers_give_the_files_integers(saved, seed):
     rng, size = random.Random(seed), (19, 26)
     torch.manual_seed(seed)
     network = random_network(rng).eval().requires_grad_(False)
-    network(4 * torch.rand(4, 3, *size))
+    network(255 * torch.rand(4, 3, *size))
     model = qonnx_file.load(saved(network, size))
     layers, image = lower(model), np.random.default_rng(seed).integers(0, 256, (*size, 3), np.uint8)
     np.testing.assert_array_equal(layers.evaluate(image)[0], CpuNetwork(model).run(image)[0])

@@ -1,0 +1,171 @@
+"""What quantising cost, on the calibration pictures."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+import onnx
+
+from irdc.flow.frontend import runtime
+from irdc.flow.frontend.editor import Editor
+from irdc.flow.frontend.foreign import Description
+from irdc.flow.frontend.nodes import PRODUCTS
+from irdc.flow.frontend.source import Source
+from irdc.hw.driver.decode import KEEP_ALL, Scored, select
+from irdc.hw.driver.heads import score
+from irdc.hw.driver.spec import CLASSIFIER, Head, Spec
+
+PICTURES = 8  # Of the calibration pictures, those on which the two networks are compared.
+NAMED = 5
+
+
+class Agreement(msgspec.Struct):
+    """On the float network's confident answers: boxes before NMS, or a classifier's classes."""
+
+    answers: int
+    same_class: float  # The share whose likeliest class is unchanged.
+    score_change: float  # The mean magnitude.
+    iou: float  # The mean.
+
+
+class Report(msgspec.Struct):
+    pictures: int
+    signal_to_noise_db: float  # Of the outputs.
+    costliest: dict[str, float]  # Layers, and their estimated shares of the outputs' error.
+    agreement: Agreement | None
+
+    def __str__(self) -> str:
+        lines = [
+            f"What 8 bits cost, measured on {self.pictures} of the calibration pictures:",
+            f"  the outputs' error is {self.signal_to_noise_db:.1f} dB below their signal",
+        ]
+        if found := self.agreement:
+            lines += [
+                f"  {found.same_class:.1%} of {found.answers} confident answers keep their class",
+                f"  their scores move by {found.score_change:.3f} on average",
+                f"  their boxes have a mean IoU of {found.iou:.3f} with the float ones",
+            ]
+        lines.append("The layers that cost most, with their estimated shares of that error:")
+        return "\n".join(
+            lines + [f"  {share:4.0%}  {name}" for name, share in self.costliest.items()]
+        )
+
+
+def _run(
+    source: Source, maps: list[list[str]], feeds: Sequence[np.ndarray]
+) -> list[list[np.ndarray]]:
+    """For each picture, each map as [cells, channels]."""
+    session = runtime.session(source, [source.input], [name for parts in maps for name in parts])
+    results = (iter(session.run(None, {source.input: feed})) for feed in feeds)
+    joined = ([np.hstack([next(each) for _ in parts])[0] for parts in maps] for each in results)
+    return [[planes.reshape(len(planes), -1).T for planes in picture] for picture in joined]
+
+
+def _agreement(
+    spec: Spec, theirs: list[list[np.ndarray]], ours: list[list[np.ndarray]]
+) -> Agreement | None:
+    def scored(pictures: list[list[np.ndarray]]) -> Scored:
+        each = (score(spec, [select(x, KEEP_ALL, range(0)) for x in maps]) for maps in pictures)
+        return Scored(*map(np.concatenate, zip(*each, strict=True)))
+
+    before, after = scored(theirs), scored(ours)
+    rows = np.flatnonzero(before.scores.max(1) >= spec.threshold * (spec.kind != CLASSIFIER))
+    if not rows.size:
+        return None
+    classes, boxes = (
+        before.scores[rows].argmax(1),
+        np.array([x.corners[rows, 0] for x in (before, after)]),
+    )
+    shared = (boxes[..., 2:].min(0) - boxes[..., :2].max(0)).clip(0).prod(1)
+    union = (boxes[..., 2:] - boxes[..., :2]).prod(2).sum(0) - shared
+    return Agreement(
+        len(rows),
+        float(np.mean(after.scores[rows].argmax(1) == classes)),
+        float(np.abs(after.scores - before.scores)[rows, classes].mean()),
+        float(np.mean(shared / union.clip(1e-12))),
+    )
+
+
+def _layer_of(source: Source, name: str) -> str:
+    """The last layer before a tensor, or the node that made it from several."""
+    node = source.producers[name]
+    while node.op_type not in PRODUCTS:
+        lineage, inputs = source.lineages[node.output[0]], source.live_inputs(node)
+        before = lineage[1] if lineage[1:] else inputs[0]
+        if (inputs[1:] and not lineage[1:]) or before not in source.producers:
+            break
+        node = source.producers[before]
+    return node.name
+
+
+def _costs(
+    source: Source, ends: list[str], feed: np.ndarray, noise: dict[str, np.ndarray]
+) -> dict[str, float]:
+    """Add each layer's rounding noise to the float network in turn, and watch the outputs."""
+    model = onnx.ModelProto()
+    model.CopyFrom(source.model)
+    editor, inlets = Editor(model), {}
+
+    def open_inlet(node: onnx.NodeProto) -> str | None:
+        if (name := node.output[0]) not in noise:
+            return None
+        node.output[0], inlets[name] = editor.fresh(), editor.fresh()
+        editor.nodes.append(node)
+        return editor.add("Add", node.output[0], inlets[name], output=name)
+
+    editor.rewrite(open_inlet)
+    session = runtime.session(Source(model), [source.input, *inlets.values()], ends)
+    quiet = {source.input: feed} | dict.fromkeys(inlets.values(), np.zeros(1, np.float32))
+    clean, rng = session.run(None, quiet), np.random.default_rng(0)
+
+    layers: dict[str, dict[str, np.ndarray]] = {}
+    costs = {}
+    for name in inlets:
+        layers.setdefault(_layer_of(source, name), {})[name] = noise[name]
+    for layer, variances in layers.items():
+        added = {}
+        for name, variance in variances.items():
+            width = np.sqrt(12 * variance, dtype=np.float32).reshape(
+                -1, *[1] * (len(source.shapes[name]) - 2)
+            )
+            added[inlets[name]] = (rng.random(source.shapes[name], np.float32) - 0.5) * width
+        noisy = session.run(None, quiet | added)
+        costs[layer] = sum(float(np.square(a - b).sum()) for a, b in zip(noisy, clean, strict=True))
+    total = sum(costs.values()) or 1
+    return {
+        name: costs[name] / total for name in sorted(costs, key=costs.__getitem__)[::-1][:NAMED]
+    }
+
+
+def measure(
+    before: Source,
+    after: Source,
+    maps: list[list[str]],
+    heads: list[Head],
+    description: Description,
+    feeds: Sequence[np.ndarray],
+    noise: dict[str, np.ndarray],
+) -> Report:
+    feeds = feeds[:PICTURES]
+    theirs, ours = _run(before, maps, feeds), _run(after, maps, feeds)
+    signal = error = 1e-30
+    for index in range(len(maps)):
+        wanted, found = (np.concatenate([each[index] for each in side]) for side in (theirs, ours))
+        signal += np.square(wanted - wanted.mean(0) * (len(wanted) > len(feeds))).sum()
+        error += np.square(found - wanted).sum()
+    agreement = None
+    if description.head:
+        real = tuple(replace(head, scale=(1.0,)) for head in heads)
+        _, _, height, width = before.shapes[before.input]
+        spec = Spec(
+            height,
+            width,
+            description.classes,
+            real,
+            description.head,
+            threshold=description.threshold,
+        )
+        agreement = _agreement(spec, theirs, ours)
+    costs = _costs(before, [name for parts in maps for name in parts], feeds[0], noise)
+    return Report(len(feeds), float(10 * np.log10(signal / error)), costs, agreement)

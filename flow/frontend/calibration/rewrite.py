@@ -1,0 +1,226 @@
+"""Replaces a float graph's layers with integer ones."""
+
+import numpy as np
+import onnx
+from onnx import TensorProto
+
+from irdc.flow.frontend import pointwise, support
+from irdc.flow.frontend.calibration import arithmetic, ranges
+from irdc.flow.frontend.calibration.arithmetic import Stored, Sums, Target
+from irdc.flow.frontend.calibration.statistics import Seen
+from irdc.flow.frontend.editor import Editor
+from irdc.flow.frontend.nodes import PRODUCTS, attributes
+from irdc.flow.frontend.normalisation import WHITE, Normalisation
+from irdc.flow.frontend.source import Source
+from irdc.flow.frontend.windows import padding, window_of
+
+_AVERAGES = "AveragePool", "GlobalAveragePool", "ReduceMean", "ReduceSum"
+_KEPT = {*support.MOVES, *support.POOLS, "Pad"} - {*_AVERAGES}  # They work on integers as they are.
+
+Parts = list[Stored | Sums]  # A tensor as their sum.
+
+
+def faults(source: Source) -> dict[str, str]:
+    """By their outputs, the nodes that the accelerator runs only if they were trained quantised."""
+    found = {}
+    for node in source.nodes:
+        varies = any(source.constants[x].size > 1 for x in node.input if x in source.constants)
+        fills = (
+            node.op_type == "Pad" and not support.fault(source, node) and padding(source, node)[1]
+        )
+        if node.op_type == "ConvTranspose":
+            found[node.output[0]] = "it cannot be calibrated: use upsampling and a convolution"
+        elif fills or (varies and support.is_activation(source, node)):
+            found[node.output[0]] = (
+                "calibration needs padding of 0, and one activation for all channels"
+            )
+    return found
+
+
+class Rewriter:
+    """Each tensor is rounded to bytes when something first needs it so."""
+
+    def __init__(
+        self,
+        source: Source,
+        model: onnx.ModelProto,
+        seen: dict[str, Seen],
+        normalisation: Normalisation,
+    ) -> None:
+        self.source, self.seen, self.editor = source, seen, Editor(model)
+        self._noise: dict[str, np.ndarray] = {}
+        self._zeros = self._shared_zeros()
+        mean, std = normalisation.constants()
+        self.editor.origin = "input"
+        pixels = self.editor.add("Add", self.editor.add("Mul", source.input, std), mean)
+        scale, bias = (np.resize(x, source.shapes[source.input][1]) for x in (1 / std, -mean / std))
+        picture = Stored(
+            self.editor.quant(pixels, 1, 0, WHITE), scale.astype(float), bias.astype(float), WHITE
+        )
+        self._bytes = {source.input: picture}
+        self._pixels = source.live - support.unquantised(source, sums=True)
+
+    def _shared_zeros(self) -> dict[str, int]:
+        """For the tensors that end up padded, the integer that will stand for 0."""
+        zeros: dict[str, int] = {}
+        for node in reversed([node for node in self.source.nodes if node.output[0] in self.seen]):
+            pads = node.op_type in ("AveragePool", "Conv") and any(attributes(node).get("pads", ()))
+            if (pads or node.op_type == "Pad") and node.input[0] in self.seen:
+                zeros.setdefault(node.input[0], ranges.best_zero(self.seen[node.input[0]]))
+            elif node.op_type in _KEPT and node.output[0] in zeros:
+                for name in self.source.live_inputs(node):
+                    zeros.setdefault(name, zeros[node.output[0]])
+        return zeros
+
+    def _add_noise(self, name: str, variance: np.ndarray) -> None:
+        self._noise[name] = self._noise.get(name, 0) + variance
+
+    def _round(self, name: str, parts: Parts, target: Target) -> Stored:
+        """`parts` make up the tensor `name`."""
+        self._add_noise(name, target.scale**2 / 12)
+        self.editor.origin = self.source.producers[name].name
+        if isinstance(parts[0], Sums):
+            self.editor.origin = parts[0].origin
+            stored, variance = arithmetic.layer(self.editor, parts[0], target)
+            self._add_noise(name, variance)
+            return stored
+        return arithmetic.requantise(self.editor, parts, target, len(self.source.shapes[name]))  # type: ignore[arg-type]
+
+    def _padded(self, name: str) -> Stored:
+        """Bytes whose 0 stands for a real 0."""
+        stored = self.bytes(name)
+        if not stored.bias.any():
+            return stored
+        if name in self._pixels:  # Rather than round them again, pad them with the nearest grey.
+            grey = int(np.mean(-stored.bias / stored.scale).round().clip(0, WHITE))
+            moved = self.editor.add("Sub", stored.name, grey)
+            return Stored(moved, stored.scale, stored.bias + grey * stored.scale, WHITE)
+        seen = self.seen[name]
+        return self._round(name, [stored], ranges.byte(seen.ends, ranges.best_zero(seen)))
+
+    def _layer(self, node: onnx.NodeProto) -> Sums:
+        source, options, window = self.source, attributes(node), window_of(self.source, node)
+        given = self._padded(node.input[0]) if any(window.pads) else self.bytes(node.input[0])
+        if node.op_type in _AVERAGES:
+            weights = np.full(
+                (len(given.scale), *window.kernel, 1),
+                1 if node.op_type == "ReduceSum" else 1 / window.taps,
+            )
+            patches = np.broadcast_to(given.bias, (1, *window.kernel, len(given.bias)))
+            return Sums(given, weights, np.zeros(len(weights)), window, patches, node.name)
+        weights, bias = source.constants[node.input[1]].astype(float), source.operand(node, 2)
+        if node.op_type != "Conv":
+            weights = (weights if options.get("transB") else weights.T)[..., None, None]
+        bias = np.resize(0 if bias is None else bias * options.get("beta", 1), len(weights))
+        weights = weights.transpose(0, 2, 3, 1) * options.get("alpha", 1)
+        patches = self.seen[node.output[0]].patches
+        return Sums(
+            given, weights, bias, window if node.op_type == "Conv" else None, patches, node.name
+        )
+
+    def _activation(self, name: str, root: str) -> Stored:
+        function = pointwise.function_of(self.source, root, name)
+        target, entries, gains = ranges.table(function, self.seen[root])
+        index = self._round(root, self.parts(root), target)
+        step = max(np.abs(entries).max(), 1e-12) / ranges.FINE
+        place = self.editor.add("Cast", index.name, to=TensorProto.INT32)
+        found = self.editor.add("Gather", np.rint(entries / step), place)
+        return Stored(found, step * gains, 0 * gains, ranges.FINE)
+
+    def _addend(self, name: str) -> Stored:
+        """A branch that only a sum reads goes into it with more than 8 bits."""
+        parts = self.parts(name)
+        if isinstance(parts[0], Stored) and len(parts) == 1:
+            return parts[0]
+        return self._round(name, parts, ranges.fine(self.seen[name].ends))
+
+    def _sum(self, node: onnx.NodeProto) -> Parts:
+        order = [each.output[0] for each in self.source.nodes]
+        branch = max(node.input, key=[self.source.input, *order].index)
+        a, b = (
+            self._addend(name)
+            if name == branch and self.source.only_consumer(name)
+            else self.bytes(name)
+            for name in node.input
+        )
+        return [a, b.affine(np.array(-1 if node.op_type == "Sub" else 1), np.zeros(1))]
+
+    def _is_rectifier(self, name: str) -> bool:
+        limits = support.clip_limits(self.source, self.source.producers[name])
+        return limits is not None and limits[0] == 0
+
+    def parts(self, name: str) -> Parts:
+        source, node = self.source, self.source.producers.get(name)
+        if node is None or name in self._bytes or node.op_type in _KEPT or self._is_rectifier(name):
+            return [self.bytes(name)]
+        if node.op_type in (*PRODUCTS, *_AVERAGES):
+            return [self._layer(node)]
+        if support.is_sum(source, node):
+            return self._sum(node)
+        if root := pointwise.activation_root(source, name):
+            return [self._activation(name, root)]
+        gain, bias = pointwise.affine(source, node)
+        first, *others = self.parts(source.live_inputs(node)[0])
+        return [first.affine(gain, bias), *(part.affine(gain, 0 * bias) for part in others)]
+
+    def _moved(self, node: onnx.NodeProto) -> Stored:
+        source, result = self.source, node.output[0]
+        names, channels = source.live_inputs(node), source.shapes[result][1]
+        given = [
+            self._padded(name) if node.op_type == "Pad" else self.bytes(name) for name in names
+        ]
+        if node.op_type == "DepthToSpace" or ("Max" in node.op_type and given[0].scale.min() < 0):
+            ends = np.tile(self.seen[result].ends, len(given[0].scale) // channels)
+            given = [self._round(names[0], [*given], ranges.byte(ends, self._zeros.get(result)))]
+        numbers = np.hstack([(each.scale, each.bias) for each in given])
+        if node.op_type == "Gather":
+            numbers = numbers[:, source.constants[node.input[1]]]
+        elif node.op_type == "Reshape":
+            numbers = numbers.repeat(channels // numbers.shape[1], 1)
+        scale, bias = (np.resize(x, channels) for x in numbers)
+        self.editor.origin = node.name
+        operands = *(each.name for each in given), *node.input[len(given) :]
+        name = self.editor.add(node.op_type, *operands, **attributes(node))
+        return Stored(name, scale, bias, max(each.largest for each in given))
+
+    def _make_bytes(self, name: str) -> Stored:
+        node, ends = self.source.producers[name], self.seen[name].ends
+        if node.op_type in _KEPT:
+            return self._moved(node)
+        if self._is_rectifier(name):
+            target = ranges.byte(ends, self._zeros.get(name, 0))._replace(rectified=True)
+            return self._round(name, self.parts(node.input[0]), target)
+        first, *others = parts = self.parts(name)
+        if isinstance(first, Stored) and first.largest <= ranges.BYTE and not others:
+            return first
+        return self._round(name, parts, ranges.byte(ends, self._zeros.get(name)))
+
+    def bytes(self, name: str) -> Stored:
+        if name not in self._bytes:
+            self._bytes[name] = self._make_bytes(name)
+        return self._bytes[name]
+
+    def _give_real(self, name: str, stored: Stored) -> None:
+        shape = (1, -1, 1, 1)[: len(self.source.shapes[name])]
+        scaled = self.editor.add("Mul", stored.name, stored.scale.reshape(shape))
+        self.editor.add("Add", scaled, stored.bias.reshape(shape), output=name)
+
+    def rewrite(self, ends: list[str]) -> dict[str, np.ndarray]:
+        """Replace the nodes up to `ends`. Give the variance that rounding adds, by tensor."""
+        source, editor = self.source, self.editor
+        body = source.ancestors(ends)
+        for node in source.nodes:  # In order, which keeps the recursion shallow.
+            if node.output[0] in body and node.op_type in PRODUCTS:
+                self.bytes(node.input[0])
+        for name in ends:
+            target = ranges.fine(self.seen[name].ends)
+            step, whole = target.scale[0], self._round(name, self.parts(name), target).name
+            editor.quant(editor.add("Mul", whole, step), step, target.low, target.high, output=name)
+        rest = [node for node in source.model.graph.node if node.output[0] not in body]
+        wanted = [*(name for node in rest for name in node.input), *source.outputs]
+        for name in dict.fromkeys(wanted):
+            if name in body and name in source.producers and name not in ends:
+                self._give_real(name, self.bytes(name))
+        editor.nodes += rest
+        editor.finish()
+        return self._noise

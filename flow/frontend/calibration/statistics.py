@@ -1,0 +1,61 @@
+"""What a float network's tensors hold, on the calibration pictures."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import onnx
+
+from irdc.flow.frontend import runtime, support
+from irdc.flow.frontend.nodes import PRODUCTS
+from irdc.flow.frontend.source import Source
+from irdc.flow.frontend.windows import window_of
+
+SAMPLES = 4096  # Places at which each tensor is kept, over all the pictures.
+
+
+class Seen(NamedTuple):
+    ends: np.ndarray  # [2, channels]: the least and greatest values.
+    values: np.ndarray  # [samples, channels]
+    patches: np.ndarray  # [samples, rows, columns, channels] under the layer that gave it, if any.
+
+
+def _is_inside_activation(source: Source, node: onnx.NodeProto) -> bool:
+    """Such as SiLU's sigmoid, which only its product reads."""
+    reader = source.only_consumer(node.output[0])
+    return bool(
+        reader and support.is_activation(source, reader) and len(source.live_inputs(reader)) > 1
+    )
+
+
+def gather(source: Source, ends: Sequence[str], feeds: Sequence[np.ndarray]) -> dict[str, Seen]:
+    """For the tensors from which `ends` are computed."""
+    needed = source.ancestors(ends)
+    nodes = [
+        n for n in source.nodes if n.output[0] in needed and not _is_inside_activation(source, n)
+    ]
+    names = [node.output[0] for node in nodes]
+    session, rng = runtime.session(source, [source.input], names), np.random.default_rng(0)
+    parts: defaultdict[str, list[Seen]] = defaultdict(list)
+    for feed in feeds:
+        results = zip(
+            [source.input, *names], [feed, *session.run(None, {source.input: feed})], strict=True
+        )
+        planes = {name: x.reshape(-1, *source.map_shape(name)[:2]) for name, x in results}
+        for node in nodes:
+            flat = planes[node.output[0]].reshape(len(planes[node.output[0]]), -1)
+            places = rng.permutation(flat.shape[1])[: -(-SAMPLES // len(feeds))]
+            patches = np.zeros(0)
+            if node.op_type in PRODUCTS:
+                windows = window_of(source, node).slide(planes[node.input[0]].transpose(1, 2, 0))
+                patches = windows[np.unravel_index(places, windows.shape[:2])]
+            parts[node.output[0]].append(
+                Seen(np.array([flat.min(1), flat.max(1)]), flat[:, places].T, patches)
+            )
+
+    def joined(each: list[Seen]) -> Seen:
+        extremes, values, patches = map(np.concatenate, zip(*each, strict=True))
+        return Seen(np.array([extremes.min(0), extremes.max(0)], float), values, patches)
+
+    return {name: joined(parts.pop(name)) for name in names}

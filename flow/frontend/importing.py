@@ -1,0 +1,98 @@
+"""`irdc import`: records what a graph cannot say about itself, and calibrates a float one."""
+
+import copy
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+import onnx
+
+from irdc.flow.frontend import classes, foreign, qonnx_file
+from irdc.flow.frontend.calibration import calibrate
+from irdc.flow.frontend.calibration.report import Report
+from irdc.flow.frontend.foreign import Description
+from irdc.flow.frontend.lowering import lower
+from irdc.hw.driver.errors import IrdcError
+from irdc.hw.driver.letterbox import read_image
+from irdc.hw.driver.spec import YOLOX, Spec
+from irdc.hw.progress import working
+from irdc.model import outputs
+from irdc.model.data.files import Tree
+
+PURPOSE = "import"
+
+
+class Imported(NamedTuple):
+    description: Description
+    spec: Spec
+    macs: int
+    report: Report | None
+
+
+def choose_pictures(places: Sequence[Path], count: int) -> list[Path]:
+    """At most `count`, spread evenly over these files and folders."""
+    found = [
+        path
+        for place in places
+        for path in (sorted(Tree(place).pictures) if place.is_dir() else [place])
+    ]
+    if not found:
+        raise IrdcError(f"there are no pictures in {', '.join(map(str, places))}")
+    return [found[n] for n in np.linspace(0, len(found) - 1, min(count, len(found)), dtype=int)]
+
+
+def _completed(model: onnx.ModelProto, given: Description, bgr: bool) -> Description:
+    """Take what the user left out from an earlier import, the file's metadata or its graph."""
+    earlier, names = qonnx_file.description_of(model), qonnx_file.notes(model).get("names")
+    stated = {
+        key: value
+        for key, value in msgspec.structs.asdict(given).items()
+        if value != getattr(Description(), key)
+    }
+    description = msgspec.structs.replace(earlier, **stated)
+    if description.head and not description.classes and names:  # As Ultralytics exports them.
+        description = msgspec.structs.replace(
+            description, classes=classes.parse_names(names, "its metadata")
+        )
+    if bool(description.head) != bool(description.classes):
+        raise IrdcError("for boxes, give both --head and --classes")
+    if description.head == YOLOX and not description.normalisation:
+        raise IrdcError("state its normalisation: YOLOX's own models take --bgr --mean 0 --std 1")
+    found = foreign.normalisation_of(foreign.prepare(copy.deepcopy(model)), description)
+    return msgspec.structs.replace(
+        description, normalisation=msgspec.structs.replace(found, bgr=found.bgr or bgr)
+    )
+
+
+def import_model(
+    path: Path,
+    output: Path,
+    description: Description,
+    *,
+    bgr: bool = False,
+    pictures: Sequence[Path] = (),
+) -> Imported:
+    """Write a file that every command takes. Only calibration changes the graph."""
+    outputs.check(output, PURPOSE)
+    model, report = qonnx_file.read(path), None
+    if pictures and output.exists() and output.samefile(path):
+        raise IrdcError(f"{output} is the float network: give the 8-bit one another name")
+    images = map(read_image, pictures)
+    with qonnx_file.naming(path):
+        if qonnx_file.is_export(model):
+            raise IrdcError("irdc exported it, so it needs no import")
+        description = _completed(model, description, bgr)
+        if pictures:
+            with working("Calibrating"):
+                report = calibrate(model, description, images)
+            description = msgspec.structs.replace(description, calibrated=True)
+        stored = msgspec.json.encode(description).decode()
+        qonnx_file.record(model, {qonnx_file.DESCRIPTION: stored, qonnx_file.TRAINED_ON: ""})
+        model.producer_name = outputs.mark(PURPOSE)
+        content = model.SerializeToString()
+        with working("Checking that it can be built"):
+            graph = lower(qonnx_file.accelerated(model))
+    outputs.write(output, content, PURPOSE)
+    return Imported(description, qonnx_file.spec_of(model), graph.macs, report)

@@ -1,0 +1,36 @@
+"""Where a graph's convolutions and pools look."""
+
+import numpy as np
+import onnx
+
+from irdc.flow.frontend import support
+from irdc.flow.frontend.nodes import attributes
+from irdc.flow.frontend.source import Source
+from irdc.flow.graph.window import NO_PADS, Pads, Window
+
+
+def padding(source: Source, node: onnx.NodeProto) -> tuple[Pads, float]:
+    """A Pad's top, left, bottom and right, and its value."""
+    _, _, top, left, _, _, bottom, right = source.constants[node.input[1]].tolist()
+    fill = source.operand(node, 2)
+    return (top, left, bottom, right), 0 if fill is None else fill.item()
+
+
+def window_of(source: Source, node: onnx.NodeProto, more: Pads = NO_PADS) -> Window:
+    """With `more` padding. Under `ceil_mode`, the last window may reach past the padding."""
+    options, shape = attributes(node), source.map_shape(node.input[0])
+    if node.op_type in support.WHOLE_MAP:
+        return Window(shape[:2])
+    kernel = options.get("kernel_shape") or source.shapes[node.input[1]][2:] or (1, 1)
+    steps = (options.get(key, (1, 1)) for key in ("strides", "dilations"))
+    window, pads = Window(*map(tuple, (kernel, *steps))), list(options.get("pads", NO_PADS))
+    for axis in (0, 1) if options.get("ceil_mode") else ():
+        spare = shape[axis] + pads[axis] + pads[axis + 2] - window.reach(axis) - 1
+        pads[axis + 2] += -spare % window.stride[axis]
+    return window._replace(pads=tuple(np.add(pads, more).tolist()))
+
+
+def conv_options(window: Window, groups: int) -> dict:
+    """Every attribute of an ONNX Conv. FINN does not know their defaults."""
+    keys = "kernel_shape", "strides", "dilations", "pads"
+    return dict(zip(keys, window, strict=True), group=groups)
