@@ -9,6 +9,8 @@ from irdc.hw.driver.errors import IrdcError
 
 MULTI_BIT = ("Quant", "IntQuant")
 QUANTISERS = (*MULTI_BIT, "BipolarQuant", "MultiThreshold")
+CUSTOM = (*QUANTISERS, "DebugMarker", "MaxPoolNHWC", "Trunc")  # Those of QONNX that irdc reads.
+CHANNELS_LAST = "qonnx.custom_op.channels_last"
 PRODUCTS = ("Conv", "ConvTranspose", "Gemm", "MatMul")
 ADDED = ":irdc"  # In the name of every tensor that irdc adds to a user's graph.
 

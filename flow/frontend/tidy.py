@@ -5,6 +5,8 @@ import onnx
 from onnx import helper, numpy_helper
 
 from irdc.flow.frontend.nodes import (
+    CHANNELS_LAST,
+    CUSTOM,
     MULTI_BIT,
     QUANTISERS,
     UnsupportedError,
@@ -126,11 +128,17 @@ def check(model: onnx.ModelProto) -> None:
         if not finite:
             raise IrdcError(f"its constant {tensor.name!r} is damaged, or not finite")
     made = {"", *(each.name for each in (*graph.input, *graph.initializer))}
+    context = onnx.checker.C.CheckerContext()
+    context.ir_version, context.opset_imports = onnx.IR_VERSION, {"": opset(model)}
     for index, node in enumerate(graph.node):
         node.name = node.name or f"{node.op_type}_{index}"
         if not node.output or not made.issuperset(node.input):
             raise UnsupportedError(node, "it has no output, or an input that no earlier node makes")
         made.update(node.output)
+        if not node.domain:
+            onnx.checker.check_node(node, context)
+        elif node.op_type not in CUSTOM and node.domain != CHANNELS_LAST:
+            raise UnsupportedError(node, "it is neither a standard operator nor a quantiser")
         options = {"narrow", "signed"} if node.op_type in MULTI_BIT else set()
         if node.op_type in QUANTISERS and not (
             len(node.input) == _OPERANDS[node.op_type] and options <= attributes(node).keys()

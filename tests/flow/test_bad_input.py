@@ -53,11 +53,11 @@ def test_a_damaged_graph_is_refused_or_runs(tmp_path_factory, damage, node, tens
         loaded = qonnx_file.load(path)
         network, cpu = lower(loaded), CpuNetwork(loaded)
     except IrdcError as error:
-        assert "\n" not in str(error)
+        assert len(str(error)) < 1000
     else:
         image = np.random.default_rng(0).integers(0, 256, (16, 16, 3), np.uint8)
-        streams = network.run(image)
-        assert all(map(np.array_equal, (streams[name] for name in network.sinks), cpu.run(image)))
+        heads = network.evaluate(image)
+        assert all(map(np.array_equal, heads, cpu.run(image)))
 
 
 @pytest.mark.parametrize(

@@ -8,13 +8,11 @@ from irdc.flow.frontend.forms.channels_last import to_channels_first
 from irdc.flow.frontend.forms.moves import name_moves
 from irdc.flow.frontend.forms.qcdq import fuse_qcdq
 from irdc.flow.frontend.forms.spellings import fold_quantised_constants, respell
-from irdc.flow.frontend.nodes import QUANTISERS, attributes, opset, picture_input, refuse
+from irdc.flow.frontend.nodes import CHANNELS_LAST, CUSTOM, attributes, opset, picture_input, refuse
 from irdc.flow.graph.form import OPSET, QONNX
 from irdc.hw.driver.errors import IrdcError
 
 OLD_DOMAINS = "onnx.brevitas", "finn.custom_op.general"  # Where QONNX's operators once were.
-CHANNELS_LAST = "qonnx.custom_op.channels_last"
-_CUSTOM = *QUANTISERS, "DebugMarker", "MaxPoolNHWC", "Trunc"
 _IR_VERSION = 8  # Before 4, every weight had to be an input too.
 
 
@@ -44,7 +42,7 @@ def _known_domains(model: onnx.ModelProto) -> None:
                 faults.append((node, "ONNX has no such operator"))
             elif any(isinstance(each, onnx.GraphProto) for each in attributes(node).values()):
                 faults.append((node, "hardware has no branches or loops: export by tracing"))
-        elif node.op_type in _CUSTOM:
+        elif node.op_type in CUSTOM:
             node.domain = QONNX
         elif node.domain != CHANNELS_LAST:
             reason = "it is neither a standard operator nor an integer quantiser"

@@ -41,9 +41,12 @@ class Values:
 
     @contextmanager
     def at(self, node: onnx.NodeProto) -> Iterator[None]:
-        """Credit operators, and blame refusals, on a node."""
+        """Check a node, and credit operators and blame refusals on it."""
         before, self.builder.origin = self.builder.origin, node.name
         try:
+            own = gates.is_gate(node) or node.op_type == "Where"  # Only irdc's exports have these.
+            reason = None if own else support.fault(self.source, node)
+            require(not reason, str(reason))
             yield
         except RefusalError as refusal:
             raise UnsupportedError(node, str(refusal)) from None
