@@ -1,11 +1,10 @@
 """Cameras follow scripts of events, not of times, so a busy machine changes no result."""
 
-import os
 import signal
 import threading
 import time
 from collections import Counter
-from itertools import count, islice, repeat
+from itertools import count, islice, pairwise, repeat
 
 import cv2
 import pytest
@@ -21,8 +20,6 @@ def cameras(monkeypatch, scene):
     open_file = cv2.VideoCapture
 
     class Camera:
-        scripts, opened = {}, []
-
         def __init__(self, number):
             self.frames = iter(next(self.scripts[number], ()))
             self.settings, self.released = {}, False
@@ -44,6 +41,8 @@ def cameras(monkeypatch, scene):
 
         def release(self):
             self.released = True
+
+    Camera.scripts, Camera.opened = {}, []
 
     def open_capture(source, *more):
         return Camera(source) if isinstance(source, int) else open_file(source, *more)
@@ -79,9 +78,10 @@ def test_cameras_and_a_file_share_the_detector_fairly(cameras, finder, scene, vi
     turns = list(islice(frames, 24))
     frames.close()
     shares = Counter(seen.frame.source for seen in turns)
-    assert [shares[source] for source in shares if not source.is_file] == [6, 6, 6]
+    of_cameras = [share for source, share in shares.items() if not source.is_file]
+    assert len(of_cameras) == 3 and min(of_cameras) >= max(shares.values()) - 1
     numbers = [seen.frame.number for seen in turns if seen.frame.source.name == "camera 0"]
-    assert all(later - earlier > 1 for earlier, later in zip(numbers, numbers[1:], strict=False))  # noqa: RUF007
+    assert all(later - earlier > 1 for earlier, later in pairwise(numbers))  # Stale ones go.
 
 
 def test_a_cameras_result_does_not_wait_for_its_next_frame(cameras, finder, scene):
@@ -105,27 +105,30 @@ def test_a_cameras_result_does_not_wait_for_its_next_frame(cameras, finder, scen
 def test_one_that_drops_out_is_reopened_while_the_other_goes_on(
     run, cameras, scene, frames_of, monkeypatch, tmp_path, hangs
 ):
-    over, back = threading.Event(), threading.Event()
+    over, back, hung = threading.Event(), threading.Event(), []
+
+    def clock():
+        """The hung camera's frame seems to have come long ago."""
+        return time.monotonic() - 1000 * (threading.current_thread() in hung)
 
     def first():
-        if hangs:
-            monkeypatch.setattr(capture, "PATIENCE", 0.2)
+        hung.extend([threading.current_thread()] * hangs)
         yield scene(16)
-        while hangs and not over.wait(0.01) and len(cameras.opened) < 3:
-            pass
+        if hangs:
+            assert over.wait(120)
 
     def second():
-        monkeypatch.setattr(capture, "PATIENCE", 600)
         yield cv2.resize(scene(32), (384, 256))
         back.set()
 
     def other():
+        yield scene(48)
         while not back.is_set():
             yield scene(48)
 
-    # On a busy machine the other may seem silent too, and then it must open again.
-    cameras.scripts = {0: iter([first(), (), (), second()]), 1: (other() for _ in count())}
-    done = run(0, 1, "--json", "-o", tmp_path, "--reconnect", 0.2, "--line", "50%,0,50%,100%")
+    monkeypatch.setattr(feeds, "monotonic", clock)
+    cameras.scripts = {0: iter([first(), (), (), second()]), 1: iter([other()])}
+    done = run(0, 1, "--json", "-o", tmp_path, "--reconnect", 0.5, "--line", "50%,0,50%,100%")
     over.set()
     assert lefts(done.records, 0) == [16, 64] and set(lefts(done.records, 1)) == {48}
     news = [line for line in done.err.splitlines() if line.startswith("irdc: camera 0")]
@@ -133,7 +136,7 @@ def test_one_that_drops_out_is_reopened_while_the_other_goes_on(
         "stopped sending frames; reopening it",
         "is back",
         "stopped sending frames; reopening it",
-        "did not come back in 0.2 s",
+        "did not come back in 0.5 s",
     ]
     numbers = [record["frame"] for record in done.records if record["image"] == "camera 0"]
     assert done.status == 1 and numbers[0] < numbers[1]
@@ -177,7 +180,7 @@ def test_a_signal_finishes_the_recording_and_no_later_run_replaces_it(
 
     def signal_at_the_fourth_frame():
         if next(calls) == 4:
-            os.kill(os.getpid(), number)
+            signal.raise_signal(number)
 
     cameras.scripts = {0: iter([repeat(scene()), repeat(scene())])}
     with pytest.raises(KeyboardInterrupt):

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -74,6 +75,20 @@ def test_a_failed_write_is_an_error_and_spares_the_earlier_output(run, save, vid
         with pytest.raises(IrdcError, match=f"cannot write {out / name}"), room_for(room):
             run(source, "-o", out)
         assert contents(out) == before
+
+
+def test_a_disk_that_was_full_only_for_a_while(run, video, monkeypatch, tmp_path):
+    path, open_writer = video(), cv2.VideoWriter
+
+    def open_failing_writer(*arguments):
+        writer = open_writer(*arguments)
+        release = room_for(1000)(writer.release)
+        return SimpleNamespace(isOpened=writer.isOpened, write=writer.write, release=release)
+
+    monkeypatch.setattr(cv2, "VideoWriter", open_failing_writer)
+    with pytest.raises(IrdcError, match="did not reach the disk"):
+        run(path, "-o", tmp_path / "out")
+    assert not contents(tmp_path / "out")
 
 
 def test_a_video_stops_while_there_is_room_to_finish_it(
