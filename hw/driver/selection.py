@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,14 +59,14 @@ class View(NamedTuple):
 class _Pairs(NamedTuple):
     """Pairs of a box and a class, best first."""
 
-    corners: NDArray[np.float64]  # [n, 4], in the picture's pixels
-    scores: NDArray[np.float64]
-    classes: Indices
-    boxes: Indices  # the same for pairs that share their corners
-    views: Indices
+    corners: NDArray[Any]  # [n, 4], in the picture's pixels
+    scores: NDArray[Any]
+    classes: NDArray[Any]
+    boxes: NDArray[Any]  # a number, the same for pairs that share their corners
+    views: NDArray[Any]  # the index of the view that each came from
 
-    def take(self, which: NDArray[np.generic] | list[int] | slice) -> "_Pairs":
-        return _Pairs(*(column[which] for column in self))  # type: ignore[index]
+    def take(self, which: NDArray[Any] | list[int]) -> "_Pairs":
+        return _Pairs(*(column[which] for column in self))
 
     def survivors(self, selection: Selection, limit: int | None = None) -> "_Pairs":
         _, first, cells = np.unique(self.boxes, return_index=True, return_inverse=True)
@@ -108,7 +108,7 @@ def _pairs(views: Sequence[View], threshold: float, one_label: bool) -> _Pairs:
     each = views[0].scored.corners.shape[1]  # A two-stage detector has a box for each class.
     boxes, scores = rows * each + classes % each, scores[rows, classes].astype(float)
     order = np.argsort(-scores, kind="stable")
-    visible = (corners[:, 2:] > corners[:, :2]).all(1)  # not wholly in the grey border
+    visible = np.all(corners[:, 2:] > corners[:, :2], axis=1)  # not wholly in the grey border
     order = order[visible[boxes[order]]][:MAX_PAIRS]
     ends = np.cumsum([len(view.scored.scores) for view in views])
     owners = np.searchsorted(ends, rows[order], "right")

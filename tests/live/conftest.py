@@ -148,6 +148,7 @@ def site(tmp_path, scene, monkeypatch):
 
     monkeypatch.delenv("http_proxy", raising=False)
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as server:
+        server.handle_error = lambda *_: None  # A client may hang up at any time.
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield f"127.0.0.1:{server.server_port}"
         server.shutdown()

@@ -34,10 +34,11 @@ class _Canvas:
     """A copy of an RGB picture. Lines and letters grow with it."""
 
     def __init__(self, picture: Picture) -> None:
+        self.pixels: Picture = np.empty(picture.shape, np.uint8)
         if picture.strides[2] < 0:  # OpenCV reorders a video's frame many times faster than numpy.
-            self.pixels = cv2.cvtColor(picture[..., ::-1], cv2.COLOR_BGR2RGB)
+            cv2.cvtColor(picture[..., ::-1], cv2.COLOR_BGR2RGB, self.pixels)
         else:
-            self.pixels = np.array(picture, order="C")
+            self.pixels[...] = picture
         self.width = picture.shape[1]
         self.unit = max(0.8, (max(picture.shape[:2]) / 640) ** 0.6)
         self._scale, self._weight = 0.5 * self.unit, max(1, int(self.unit))

@@ -12,7 +12,7 @@ from .settings import Settings
 from .sources import Frame, Kind, Source, State, Status
 
 AHEAD = 4  # frames that a file may be read ahead
-MAX_VIDEOS = 8  # files that play at once
+MAX_VIDEOS = 4  # files that play at once; more would fill a board's memory
 RETRY = 0.25, 4.0  # the first and the longest pause before reopening a camera, in seconds
 
 

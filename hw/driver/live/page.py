@@ -111,19 +111,15 @@ class Page(ThreadingHTTPServer):
             self._changed.wait_for(lambda: self._serial != after, _POLL)
             serial, over = self._serial, self._over
             views = [(lane, replace(view)) for lane, view in sorted(self._views.items())]
-        panels = []
+        panels, reasons = [], {}
         for lane, view in views:
             state, reason = self._state(view, over)
+            reasons[state] = reason
             panel = {"id": lane, "name": view.name, "state": state, "reason": reason}
-            if view.seen and not view.serial <= after <= serial:
+            if view.seen and not view.serial <= after <= serial:  # A viewer may outlive a run.
                 panel.update(speed=view.speed, frame=self._frame(view.seen))
             panels.append(panel)
-        states = {panel["state"]: panel["reason"] for panel in panels}
-        if not panels:
-            state, reason = self._state(_View("", shown_at=self._started), over)
-            states = {"starting" if state == "live" else state: reason}
-        order = "live", "stalled", "reconnecting", *states
-        state, reason = over or next((each, states[each]) for each in order if each in states)
+        state, reason = over or self._overall(reasons)
         fields = {"serial": serial, "state": state, "reason": reason, "views": panels}
         return json.dumps({**fields, "errors": self._errors[-MAX_ERRORS:]}).encode()
 
@@ -142,6 +138,14 @@ class Page(ThreadingHTTPServer):
             return "live", ""
         cause = "the detector has not answered" if self._busy() else "no frame has come"
         return "stalled", f"{cause} for {silent:.0f} s"
+
+    def _overall(self, reasons: dict[str, str]) -> tuple[str, str]:
+        """The liveliest of the views' states."""
+        for state in "live", "stalled", "reconnecting", *reasons:
+            if state in reasons:
+                return state, reasons[state]
+        state, reason = self._state(_View("", shown_at=self._started), None)
+        return "starting" if state == "live" else state, reason
 
     def _frame(self, seen: Seen) -> dict[str, Any]:
         record = seen.record()
@@ -162,6 +166,10 @@ class Page(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     server: Page
 
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # The viewer has left.
+            super().handle()
+
     def do_GET(self) -> None:
         path, _, serial = self.path.partition("?after=")
         host = self.headers.get("Host", "").partition(":")[0]
@@ -176,13 +184,12 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(HTTPStatus.NOT_FOUND)
 
     def _send(self, kind: str, body: bytes) -> None:
-        with suppress(ConnectionError):  # The viewer has left.
-            self.send_response(HTTPStatus.OK)
-            self.send_header("Content-Type", kind)
-            self.send_header("Content-Length", str(len(body)))
-            self.send_header("Cache-Control", "no-store")
-            self.end_headers()
-            self.wfile.write(body)
+        self.send_response(HTTPStatus.OK)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Cache-Control", "no-store")
+        self.end_headers()
+        self.wfile.write(body)
 
     def log_message(self, *_: object) -> None:
         pass

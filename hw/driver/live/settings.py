@@ -99,7 +99,8 @@ class Settings:
     def check(self, sources: int) -> None:
         """Refuse a setting for a source that is not among that many, and a name used twice."""
         shapes = *self.lines, *self.zones
-        for position in (each.source for each in (*shapes, *self.regions, *self.cameras)):
+        positions = [shape.source for shape in (*shapes, *self.regions)]
+        for position in positions + [mode.source for mode in self.cameras]:
             if position is not None and not 1 <= position <= sources:
                 raise IrdcError(f"@{position} names no source: they count from 1 to {sources}")
         for position in {shape.source or 0 for shape in shapes}:
