@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,10 +70,15 @@ class Placement:
 
     def to_picture(self, boxes: ArrayLike) -> NDArray[np.float64]:
         """Map [n, 4] corners from the network's pixels to the picture's, clipped to it."""
-        x, y = self.x, self.y
-        scale = np.array([x.source / x.size, y.source / y.size] * 2)
-        corners = (np.reshape(boxes, (-1, 4)) - [x.offset, y.offset] * 2) * scale
-        return np.minimum(np.maximum(corners, 0), [x.source, y.source] * 2)
+        offset, scale, limit = _to_picture(self)
+        return np.minimum(np.maximum((np.reshape(boxes, (-1, 4)) - offset) * scale, 0), limit)
+
+
+@lru_cache(maxsize=64)
+def _to_picture(place: Placement) -> tuple[NDArray[np.float64], ...]:
+    """Each corner's offset, scale and limit. Making them takes longer than using them."""
+    axes = [(axis.offset, axis.source / axis.size, axis.source) for axis in (place.x, place.y) * 2]
+    return tuple(np.array(axes).T.copy())
 
 
 def check_picture(image: Picture) -> None:

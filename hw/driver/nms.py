@@ -8,8 +8,8 @@ _BLOCK = 64  # boxes whose overlaps are worked out together
 
 def overlaps(a: NDArray[np.floating], b: NDArray[np.floating]) -> NDArray[np.floating]:
     """The IoU of boxes [..., 4], broadcast. That of an empty box is 0."""
-    ax1, ay1, ax2, ay2 = (a[..., corner] for corner in range(4))
-    bx1, by1, bx2, by2 = (b[..., corner] for corner in range(4))
+    ax1, ay1, ax2, ay2 = a[..., 0], a[..., 1], a[..., 2], a[..., 3]
+    bx1, by1, bx2, by2 = b[..., 0], b[..., 1], b[..., 2], b[..., 3]
     shared = np.maximum(np.minimum(ax2, bx2) - np.maximum(ax1, bx1), 0)
     shared *= np.maximum(np.minimum(ay2, by2) - np.maximum(ay1, by1), 0)
     union = (ax2 - ax1) * (ay2 - ay1) + (bx2 - bx1) * (by2 - by1) - shared

@@ -65,13 +65,15 @@ class _Pairs(NamedTuple):
     boxes: NDArray[Any]  # a number, the same for pairs that share their corners
     views: NDArray[Any]  # the index of the view that each came from
 
-    def take(self, which: NDArray[Any] | list[int]) -> "_Pairs":
+    def take(self, which: NDArray[Any]) -> "_Pairs":
         return _Pairs(*(column[which] for column in self))
 
     def survivors(self, selection: Selection, limit: int | None = None) -> "_Pairs":
-        _, first, cells = np.unique(self.boxes, return_index=True, return_inverse=True)
-        pairs = self.corners[first], cells.tolist(), self.classes.tolist()
-        return self.take(suppress(*pairs, selection.iou, limit, selection.cross_iou))
+        first: dict[int, int] = {}
+        cells = [first.setdefault(box, index) for index, box in enumerate(self.boxes.tolist())]
+        pairs = self.corners, cells, self.classes.tolist()
+        kept = suppress(*pairs, selection.iou, limit, selection.cross_iou)
+        return self.take(np.array(kept, np.intp))
 
 
 def choose(
@@ -101,18 +103,18 @@ def _pairs(views: Sequence[View], threshold: float, one_label: bool) -> _Pairs:
     )
     scores = np.concatenate([view.scored.scores for view in views])
     if one_label:
-        rows = np.flatnonzero(scores.max(1) >= threshold)
-        classes = scores[rows].argmax(1)
+        rows, classes = np.arange(len(scores)), scores.argmax(1)
     else:
         rows, classes = np.nonzero(scores >= threshold)
     each = views[0].scored.corners.shape[1]  # A two-stage detector has a box for each class.
     boxes, scores = rows * each + classes % each, scores[rows, classes].astype(float)
-    order = np.argsort(-scores, kind="stable")
-    visible = np.all(corners[:, 2:] > corners[:, :2], axis=1)  # not wholly in the grey border
-    order = order[visible[boxes[order]]][:MAX_PAIRS]
-    ends = np.cumsum([len(view.scored.scores) for view in views])
-    owners = np.searchsorted(ends, rows[order], "right")
-    return _Pairs(corners[boxes[order]], scores[order], classes[order], boxes[order], owners)
+    order = (-scores).argsort(kind="stable")
+    x1, y1, x2, y2 = corners.T
+    visible = (x2 > x1) & (y2 > y1)  # not wholly in the grey border
+    order = order[(visible[boxes] & (scores >= threshold))[order]][:MAX_PAIRS]
+    owners = np.arange(len(views)).repeat([len(view.scored.scores) for view in views])
+    boxes = boxes[order]
+    return _Pairs(corners[boxes], scores[order], classes[order], boxes, owners[rows[order]])
 
 
 def _merge_tiles(
