@@ -13,6 +13,7 @@ from irdc.model.networks.layers import BatchNorm
 from irdc.model.networks.model import DetectionModel
 from irdc.model.quantisers.activations import FixedPoint, Step
 from irdc.model.quantisers.weights import Uniform
+from irdc.model.train.rounding import PatchCovariance, compensated
 
 SAMPLES = 2**16  # Of each feature map
 
@@ -36,6 +37,28 @@ def calibrate_weights(network: DetectionModel) -> None:
     for conv in network.convs().values():
         if isinstance(conv.quantiser, Uniform):
             conv.quantiser.calibrate(conv.weight)
+
+
+@torch.no_grad()
+def round_weights(
+    network: DetectionModel, source: DetectionModel, batches: Iterable[Tensor]
+) -> None:
+    """Choose the levels of uniform weights by what their convolutions read in the source."""
+    theirs = source.eval().convs()
+    covariances = {
+        name: PatchCovariance()
+        for name, conv in network.convs().items()
+        if isinstance(conv.quantiser, Uniform) and conv.groups == 1
+        if name in theirs and theirs[name].weight.shape == conv.weight.shape
+    }
+    for pixels in batches if covariances else ():
+        hooks = [
+            theirs[name].register_forward_pre_hook(c).remove for name, c in covariances.items()
+        ]
+        _run(source, pixels, hooks)
+    for name, conv in network.convs(list(covariances)).items():
+        assert isinstance(conv.quantiser, Uniform)
+        conv.weight.copy_(compensated(conv.weight, covariances.pop(name).result(), conv.quantiser))
 
 
 @torch.no_grad()

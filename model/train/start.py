@@ -12,15 +12,17 @@ from irdc.model.train.distil import inherit_filters, is_lowered
 from irdc.model.train.loader import Batches
 from irdc.model.train.transfer import transfer
 
-CALIBRATION_PIXELS = 32 * 256 * 256
+CALIBRATION_BATCHES, CALIBRATION_PIXELS = 8, 32 * 256 * 256  # The pixels are of each batch.
 
 
-def _pictures(training: Dataset, recipe: Recipe) -> Tensor:
-    """One batch at the full size, as training will see it."""
+def _pictures(training: Dataset, recipe: Recipe) -> list[Tensor]:
+    """A few batches at the full size, as training will see them."""
     height, width = recipe.image_size
     count = min(max(CALIBRATION_PIXELS // (height * width), 2), 64)
-    one_batch = {"batch_size": count, "epochs": count, "max_images": count, "progressive": ()}
-    return Batches(training, recipe.model_copy(update=one_batch), 1)[0][0]
+    images = count * CALIBRATION_BATCHES
+    brief = {"batch_size": count, "epochs": images, "max_images": images, "progressive": ()}
+    batches = Batches(training, recipe.model_copy(update=brief), 1)
+    return [batches[number][0] for number in range(CALIBRATION_BATCHES)]
 
 
 def _precision(recipe: Recipe) -> tuple:
@@ -48,8 +50,10 @@ def initialise(
     calibrated = recipe.method.weights == "uniform" or recipe.method.steps == "calibrated"
     if not calibrated or (source and _precision(source.recipe) == _precision(recipe)):
         return
-    pixels = _pictures(training, recipe)
+    pixels, *_ = batches = _pictures(training, recipe)
     calibrate.calibrate_weights(network)
+    if source:
+        calibrate.round_weights(network, source, batches)
     with torch.random.fork_rng(devices=[]):
         # Batch norms that come from no trained network have no statistics yet.
         calibrate.calibrate_steps(network.train(source is None), pixels)
