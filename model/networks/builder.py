@@ -17,6 +17,7 @@ from irdc.model.quantisers.method import Quantisers
 from irdc.model.recipe.schema import Recipe
 
 MAX_WEIGHTS = 250_000_000
+GATED_GAIN = 2  # A gate on smaller values is too nearly neutral to change the signs that follow.
 
 
 class Builder:
@@ -130,7 +131,7 @@ class Builder:
     def upsample(self, name: str, x: Node, factor: int) -> Node:
         return self.add(
             name,
-            partial(routing.Upsample, factor),
+            partial(nn.Upsample, scale_factor=float(factor)),
             [x],
             stride=x.stride // factor,
             resize=lambda size: (size[0] * factor, size[1] * factor),
@@ -244,6 +245,8 @@ class Builder:
         centred = self.pre_activation and not (adds or self.stream.signed)
         bias = min(2, STEP * 2 ** (self.stream.bits - 1)) * centred
         norm = partial(BatchNorm, gain=0.5 if adds else 1, bias=bias)
+        if gated and self.method.gate_input == "convolution":
+            norm = partial(layers.ScaleNorm, gain=0.5 if adds else GATED_GAIN)
         filters, groups = x.channels if concatenates else width, x.channels if depthwise else 1
         y = self._branch(name, x, filters, window, coding, norm, groups)
         if alone:

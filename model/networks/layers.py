@@ -46,6 +46,22 @@ class BatchNorm(nn.BatchNorm2d):
         return (wide * gain[:, None, None] + (self.bias - mean * gain)[:, None, None]).to(x.dtype)
 
 
+class ScaleNorm(BatchNorm):
+    """Divides each channel by its root mean square, and leaves its mean and its signs alone."""
+
+    def __init__(self, channels: int, gain: float) -> None:
+        super().__init__(channels, gain)
+        del self.bias
+        self.register_buffer("bias", torch.zeros(channels), persistent=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        power = self.running_var
+        if self.training:
+            power = x.float().square().mean((0, 2, 3))
+            self.running_var.lerp_(power.detach(), self.momentum)
+        return x * (self.weight * torch.rsqrt(power + self.eps)).to(x.dtype)[:, None, None]
+
+
 class Activation(nn.Module):
     """What a block's convolution reads. A batch norm without a gain gives a learned threshold."""
 

@@ -44,14 +44,3 @@ class RepeatChannels(nn.Module):
         if self.training:  # This keeps the memory layout, and its gradient is faster.
             return torch.cat([x] * self.copies, 1)[:, : len(self.sources)]
         return x.index_select(1, self.sources)  # This exports as one Gather.
-
-
-class Upsample(nn.Module):
-    """Nearest upsampling, by a whole factor."""
-
-    def __init__(self, factor: int) -> None:
-        super().__init__()
-        self.factor = factor
-
-    def forward(self, x: Tensor) -> Tensor:
-        return functional.interpolate(x, scale_factor=float(self.factor))

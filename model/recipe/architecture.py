@@ -152,6 +152,7 @@ class Method(Table):
     order: Literal["pre-activation", "post-activation"] = "pre-activation"
     shortcuts: bool = True  # Round every convolution, or else only where the body has its own.
     downsample: Literal["pool", "abs-max", "conv"] = "pool"
+    gate_input: Literal["batch-norm", "convolution"] = "batch-norm"  # Whose output a gate scales.
     file: str = ""  # Python that replaces the weights' quantiser, the estimator, or both.
 
     @property

@@ -7,8 +7,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validat
 
 # The keys whose values are names out of a list
 NAMED = (
-    *("algorithm", "body", "downsample", "estimator", "gated", "head", "head_weights", "neck"),
-    *("order", "precision", "ssd", "steps", "unit", "weight_estimator", "weights"),
+    *("algorithm", "body", "downsample", "estimator", "gate_input", "gated", "head"),
+    *("head_weights", "neck", "order", "precision", "ssd", "steps", "unit"),
+    *("weight_estimator", "weights"),
 )
 
 

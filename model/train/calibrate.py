@@ -29,7 +29,7 @@ def _run(network: DetectionModel, pixels: Tensor, hooks: Iterable[Callable[[], N
 
 
 def _norms(network: nn.Module) -> dict[str, BatchNorm]:
-    return {name: m for name, m in network.named_modules() if isinstance(m, BatchNorm)}
+    return {name: m for name, m in network.named_modules() if type(m) is BatchNorm}
 
 
 @torch.no_grad()

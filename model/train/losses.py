@@ -38,7 +38,7 @@ def feature_imitation(features: Tensor, teacher: Tensor) -> Tensor:
 def feature_information(features: Sequence[Tensor]) -> Tensor:
     """For each picture, BiDet's I(X; F): the mean of KL(Bernoulli(p) ‖ Bernoulli(½)) over a map.
 
-    A feature f is +1 with probability p = sigmoid(2f), so that its mean is tanh(f).
+    A feature f stands for a bit that is +1 with probability p = sigmoid(2f), so its mean is tanh f.
     """
     each = []
     for logits in (2 * x.float() for x in features):
@@ -47,9 +47,15 @@ def feature_information(features: Sequence[Tensor]) -> Tensor:
     return torch.stack(each).mean(0)
 
 
-def offset_information(mean: Tensor, log_deviation: Tensor) -> Tensor:
-    """KL(N(mean, deviation²) ‖ N(0, 1)) of BiDet's box offsets, for each element."""
-    return (mean.square() + (2 * log_deviation).exp() - 1) / 2 - log_deviation
+def sampled(features: Tensor) -> Tensor:
+    """Features with the noise of sampling those bits: f + b − tanh f, whose mean is f.
+
+    A feature that carries little information is drowned, so the bottleneck cannot be evaded by
+    scaling all of them down.
+    """
+    mean = features.detach().tanh()
+    bits = (2 * torch.rand_like(mean) - 1 < mean).to(mean.dtype) * 2 - 1
+    return features + (bits - mean)
 
 
 def simplicity(pixels: Tensor) -> Tensor:
@@ -63,15 +69,21 @@ def simplicity(pixels: Tensor) -> Tensor:
     return inverse / inverse.mean()
 
 
-def sparse_prior(boxes: Tensor, scores: Tensor, by_class: bool) -> Tensor:
-    """−(1/m)·Σ s·log s over one picture's m detections, whose scores s sum to 1 (BiDet, eq. 6).
+def sparse_prior(boxes: Tensor, scores: Tensor, labels: Tensor, every_class: bool) -> Tensor:
+    """BiDet's eq. 6 for one picture, as its authors' code scales it. `labels` are the objects'.
 
-    With `by_class`, as in AutoBiDet, they sum to 1 within each class, so that classes do not vie.
+    For each class that has objects, but more detections than objects, it is −Σ s·log s over the
+    number of objects, where the detections' scores s are divided by their sum. The sum has no
+    gradient, so a share above 1/e is raised and the others are lowered. The result is the mean
+    over those classes. With `every_class`, as in AutoBiDet, those without objects count too.
     """
     rows, classes = (scores > PRIOR_SCORE).nonzero(as_tuple=True)
     found, best = scores[rows, classes].topk(min(len(rows), 2 * PRIOR_BOXES))
     rows, classes = rows[best], classes[best]
     kept = batched_nms(boxes[rows].detach(), found.detach(), classes, PRIOR_IOU)[:PRIOR_BOXES]
-    found, groups = found[kept], classes[kept] * by_class
-    shares = found / found.new_zeros(scores.shape[1]).index_add(0, groups, found)[groups]
-    return -(shares * shares.log()).sum() / max(len(shares), 1)
+    found, classes, zeros = found[kept], classes[kept], scores.new_zeros(scores.shape[1])
+    shares = found / zeros.index_add(0, classes, found.detach())[classes]
+    entropies = zeros.index_add(0, classes, -shares * shares.log())
+    objects, detections = (each.bincount(minlength=len(zeros)) for each in (labels, classes))
+    crowded = (detections > objects) & ((objects > 0) | every_class)
+    return (entropies / objects.clamp_min(1))[crowded].sum() / crowded.sum().clamp_min(1)

@@ -1,12 +1,12 @@
 """A recipe's loss terms, put together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 import torch
 from torch import Tensor, nn
 
-from irdc.hw.driver.spec import BOX_CHANNELS, FASTER_RCNN
+from irdc.hw.driver.spec import FASTER_RCNN
 from irdc.model.networks.model import DetectionModel
 from irdc.model.train import losses
 from irdc.model.train.distil import Adapters, for_inference, imitation, is_lowered
@@ -14,38 +14,8 @@ from irdc.model.train.machine import Machine
 from irdc.model.train.tasks import TASKS
 from irdc.model.train.tasks.base import Outputs, TaskLosses, Truth
 
-FIRST_LOG_DEVIATION = -3.0
-
-
-class Posteriors(nn.ModuleDict):
-    """BiDet's Gaussian box offsets: a 1×1 convolution gives each one's deviation, in training."""
-
-    def __init__(self, network: DetectionModel) -> None:
-        super().__init__()
-        for n, (head, stage) in enumerate(
-            zip(network.spec.heads, network.head_features, strict=True)
-        ):
-            if head.anchors or network.spec.kind != FASTER_RCNN:
-                conv = nn.Conv2d(network.widths[stage], BOX_CHANNELS * max(len(head.anchors), 1), 1)
-                assert conv.bias is not None
-                nn.init.zeros_(conv.weight)
-                nn.init.constant_(conv.bias, FIRST_LOG_DEVIATION)
-                self[str(n)] = conv
-
-    def forward(
-        self, features: Sequence[Tensor], heads: Sequence[Tensor]
-    ) -> tuple[list[Tensor], Tensor]:
-        """The heads with sampled offsets, and the offsets' mean divergence from their prior."""
-        sampled, divergences = list(heads), []
-        for key, conv in self.items():
-            n = int(key)
-            spread = conv(features[n]).float().clamp(-8, 2).unflatten(1, (-1, BOX_CHANNELS))
-            values = heads[n].float().unflatten(1, (spread.shape[1], -1))
-            mean, rest = values.tensor_split([BOX_CHANNELS], 2)
-            divergences.append(losses.offset_information(mean, spread).mean())
-            offsets = mean + spread.exp() * torch.randn_like(mean)
-            sampled[n] = torch.cat([offsets, rest], 2).flatten(1, 2)
-        return sampled, torch.stack(divergences).mean()
+# Equation 7 sums the information over features; the mean alone is too weak beside the task.
+BOTTLENECK_SCALE = 10
 
 
 class Learner(nn.Module):
@@ -61,25 +31,25 @@ class Learner(nn.Module):
             else:
                 self.adapters = Adapters(network, teacher)
                 self.imitate = self.adapters.forward
-        self.posteriors = Posteriors(network) if self.weights.beta else None
         self.latent = [c.weight for c in network.block_convs().values() if c.weight.requires_grad]
 
     def forward(
-        self, pixels: Tensor, hints: list[Tensor]
+        self, pixels: Tensor, hints: list[Tensor], bottleneck: bool
     ) -> tuple[list[Tensor], dict[str, Tensor]]:
         features = self.network.features(pixels)
-        heads, terms = self.network.predict(features), {}
+        terms = {}
         if self.latent and self.weights.retention:
             each = [losses.information_retention(weight) for weight in self.latent]
             terms["retention"] = torch.stack(each).mean()
         if self.imitate:
             terms["features"] = self.imitate(features, hints)
-        if self.posteriors is not None:
-            read = [features[stage] for stage in self.network.head_features]
-            heads, offsets = self.posteriors(read, heads)
+        if bottleneck:
+            read = self.network.head_features
             strength = losses.simplicity(pixels) if self.weights.adaptive else 1
-            terms["bottleneck"] = (strength * losses.feature_information(read)).mean() + offsets
-        return heads, terms
+            information = losses.feature_information([features[n] for n in read])
+            terms["bottleneck"] = (strength * information).mean()
+            features = [losses.sampled(x) if n in read else x for n, x in enumerate(features)]
+        return self.network.predict(features), terms
 
 
 class Objective:
@@ -91,13 +61,15 @@ class Objective:
         self.forward = machine.accelerate(self.learner)
         self.teacher = machine.place(for_inference(teacher, machine.dtype)) if teacher else None
 
+    def _placed(self, truth: Truth) -> Truth:
+        return Truth(*(field.to(self.machine.device) for field in truth))
+
     def _regions(self, network: DetectionModel, crops: Tensor) -> Tensor:
         with self.machine.autocast():
             return network.regions(crops.contiguous(memory_format=torch.channels_last))
 
     def _task_losses(self, heads: list[Tensor], truth: Truth, taught: Outputs | None) -> TaskLosses:
         ours, spec = Outputs(heads, partial(self._regions, self.network)), self.network.spec
-        truth = Truth(*(field.to(self.machine.device) for field in truth))
         return TASKS[spec.kind](spec, ours, truth, taught)
 
     def rehearse(self, pixels: Tensor, truth: Truth) -> None:
@@ -105,21 +77,23 @@ class Objective:
         with self.machine.autocast():
             heads = self.network(pixels.to(self.machine.device))
         if self.network.spec.kind == FASTER_RCNN:
-            self._task_losses(heads, truth, None)
+            self._task_losses(heads, self._placed(truth), None)
 
     def __call__(self, pixels: Tensor, truth: Truth, progress: float) -> dict[str, Tensor]:
         """Each term before weighting, and their weighted sum as "loss"."""
-        pixels, loss = pixels.to(self.machine.device), self.weights
-        hints, taught = [], None
+        pixels, truth, loss = pixels.to(self.machine.device), self._placed(truth), self.weights
+        hints, taught, started = [], None, progress >= loss.after
         with self.machine.autocast():
             if self.teacher:
                 hints = self.teacher.features(pixels)
                 taught = Outputs(self.teacher.predict(hints), partial(self._regions, self.teacher))
-            heads, terms = self.forward(pixels, hints)
+            heads, terms = self.forward(pixels, hints, bool(loss.beta) and started)
         result = self._task_losses(heads, truth, taught)
         terms |= result.terms
-        if loss.gamma and progress >= loss.after:
-            pictures = zip(result.boxes, result.scores, strict=True)
+        if loss.gamma and started:
+            objects = truth.select(~truth.ignore)
+            labels = [objects.labels[objects.pictures == n] for n in range(len(pixels))]
+            pictures = zip(result.boxes, result.scores, labels, strict=True)
             priors = [losses.sparse_prior(*each, loss.adaptive) for each in pictures]
             terms["prior"] = torch.stack(priors).mean()
 
@@ -128,7 +102,7 @@ class Objective:
             "class": 1,
             "proposal": 1,
             "features": first + (last - first) * progress,
-            "bottleneck": loss.beta and (progress >= loss.after) / loss.beta,
+            "bottleneck": loss.beta and BOTTLENECK_SCALE / loss.beta,
             "prior": loss.gamma,
         }
         total = torch.stack([weights[name] * term for name, term in terms.items()]).sum()

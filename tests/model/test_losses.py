@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from torch.distributions import Bernoulli, Categorical, Normal, kl_divergence
+from torch.distributions import Bernoulli, Categorical, kl_divergence
 from torchvision.ops import box_iou
 
 from irdc.hw.driver.decode import Candidates
@@ -143,14 +143,12 @@ def test_feature_imitation_ignores_the_teachers_scale():
     assert losses.feature_imitation(0 * teacher, teacher) == pytest.approx(1)
 
 
-def test_the_bottleneck_is_the_divergence_of_bernoulli_features_and_gaussian_offsets():
+def test_the_bottleneck_is_the_divergence_of_bernoulli_features():
     torch.manual_seed(0)
     x = torch.randn(2, 3, 4, 4, requires_grad=True)
     prior = Bernoulli(torch.tensor(0.5))
     expected = kl_divergence(Bernoulli((1 + x.tanh()) / 2), prior).mean((1, 2, 3))
     same_value_and_gradient(losses.feature_information([x]), expected, x)
-    expected = kl_divergence(Normal(x[0], x[1].exp()), Normal(0, 1))
-    same_value_and_gradient(losses.offset_information(x[0], x[1]), expected, x)
     assert losses.feature_information([1e4 * x]).tolist() == pytest.approx([np.log(2)] * 2)
 
 
@@ -160,15 +158,28 @@ def same_value_and_gradient(found, expected, x):
     torch.testing.assert_close(ours, theirs, atol=1e-5, rtol=1e-3)
 
 
-@pytest.mark.parametrize("by_class", [False, True])
-def test_the_sparse_prior_is_the_entropy_of_the_scores_that_survive(by_class):
+def test_sampled_features_keep_their_mean_and_have_a_bits_variance():
+    torch.manual_seed(0)
+    features = torch.tensor([-3.0, 0, 0.7])
+    variance, mean = torch.var_mean(losses.sampled(features.expand(40_000, 3)), 0)
+    torch.testing.assert_close(mean, features, atol=0.02, rtol=0)
+    bit = Bernoulli(logits=2 * features)
+    torch.testing.assert_close(variance, 4 * bit.variance, atol=0.02, rtol=0)
+
+
+@pytest.mark.parametrize("every_class", [False, True])
+def test_the_sparse_prior_raises_a_classes_best_score_and_lowers_its_others(every_class):
     boxes = torch.tensor([[0.0, 0, 10, 10], [1, 0, 10, 10], [20, 20, 30, 30]])
-    scores = torch.tensor([[0.8, 0.01], [0.6, 0.3], [0.2, 0.1]], requires_grad=True)
-    groups = [scores[[0, 2], 0], scores[[1, 2], 1]]  # The 0.6 is suppressed, and the 0.01 too low.
-    entropies = [Categorical(g).entropy() for g in (groups if by_class else [torch.cat(groups)])]
-    found = losses.sparse_prior(boxes, scores, by_class)
-    same_value_and_gradient(found, sum(entropies) / 4, scores)
-    assert losses.sparse_prior(boxes, scores / 100, by_class) == 0
+    scores = torch.tensor([[0.8, 0.01, 0.9], [0.6, 0.3, 0], [0.2, 0.1, 0]], requires_grad=True)
+    labels = torch.tensor([0, 2])  # Class 1 has no object, and class 2 no spare detection.
+    found = losses.sparse_prior(boxes, scores, labels, every_class)
+    # The 0.6 is suppressed, and the 0.01 too low.
+    entropies = [Categorical(torch.tensor(g)).entropy() for g in ([0.8, 0.2], [0.3, 0.1])]
+    assert found.item() == pytest.approx(np.mean(entropies[: 1 + every_class]))
+    found.backward()
+    descent = [[1, 0, 0], [0, every_class, 0], [-1, -every_class, 0]]
+    assert (-scores.grad.sign()).tolist() == descent
+    assert losses.sparse_prior(boxes, scores / 100, labels, every_class) == 0
 
 
 def test_autobidet_compresses_a_busy_picture_less():
