@@ -90,6 +90,12 @@ class Requantiser(nn.Module):
         gain, bias = gain.detach().double(), bias.detach().double()
         if not (gain.isfinite().all() and bias.isfinite().all()):
             raise IrdcError("cannot freeze a network whose gains or biases are not finite")
+        # A channel that never varied has a huge gain. It is a step from one limit to the other,
+        # and stays one at the same x with the largest gain that float32 holds.
+        held = (EXACT / 4 - 2**bits) / reach.clamp_min(1) - 1
+        too_steep = (2 * (gain.abs() * reach + bias.abs()) >= EXACT) & (held >= 2 ** (bits - 2))
+        slower = (held / gain.abs()).clamp(max=1).where(too_steep, 1)
+        gain, bias = gain * slower, bias * slower
         swing = gain.abs() * reach
         bias = bias.clamp(-swing - 2**bits, swing + 2**bits)  # Beyond this, y always saturates.
 

@@ -1,5 +1,6 @@
 """The whole frozen network."""
 
+import re
 from collections.abc import Sequence
 
 from torch import Tensor
@@ -9,7 +10,14 @@ from irdc.model.networks.blueprint import IMAGE
 from irdc.model.networks.graph import ModuleGraph
 
 
-class Subnetwork(ModuleGraph):
+class _ExportedGraph(ModuleGraph):
+    """ONNX export names a node by its module's last word, so `stage2.0.conv` is made one word."""
+
+    def _path(self, name: str) -> str:
+        return re.sub(r"\.(?!\d+$)", "/", name)
+
+
+class Subnetwork(_ExportedGraph):
     """A graph with one input, whose last node gives its one output."""
 
     def __init__(self, source: str) -> None:
@@ -20,7 +28,7 @@ class Subnetwork(ModuleGraph):
         return self.run({self.source: x}, [next(reversed(self.inputs))])[0]
 
 
-class IntegerModel(ModuleGraph):
+class IntegerModel(_ExportedGraph):
     """Pixels from 0 to 255 in NCHW to one tensor a head, in the units that the driver decodes.
 
     `roi_head` runs apart, on the regions that the driver pools.

@@ -12,8 +12,15 @@ class ModuleGraph(nn.Module):
         super().__init__()
         self.inputs: dict[str, tuple[str, ...]] = {}  # Of each node, in an order that runs.
 
+    def _path(self, name: str) -> str:
+        """Where a node's module is."""
+        return name
+
+    def layer(self, name: str) -> nn.Module:
+        return self.get_submodule(self._path(name))
+
     def add_node(self, name: str, module: nn.Module, inputs: Iterable[str]) -> None:
-        *path, last = name.split(".")
+        *path, last = self._path(name).split(".")
         parent: nn.Module = self
         for part in path:
             if not hasattr(parent, part):
@@ -30,7 +37,7 @@ class ModuleGraph(nn.Module):
                 last_reader = dict.fromkeys(inputs, name) | last_reader
         for name, inputs in self.inputs.items():
             if name in last_reader and name not in given:
-                values[name] = self.get_submodule(name)(*[values[each] for each in inputs])
+                values[name] = self.layer(name)(*[values[each] for each in inputs])
                 for each in set(inputs):
                     if last_reader[each] == name:
                         del values[each]  # A large picture's maps would not all fit in memory.

@@ -34,12 +34,17 @@ def random_model(recipe: Recipe, classes: Sequence[str]) -> DetectionModel:
         for module in network.modules():
             if isinstance(module, nn.BatchNorm2d):
                 module.train().momentum = 1.0
-                module.bias += 0.3 * torch.randn_like(module.bias)
-        for conv in network.convs().values():
-            if conv.norm is None:
-                conv.weight *= 10
+        for name, parameter in network.named_parameters():
+            if name.endswith("norm.bias"):
+                parameter += 0.3 * torch.randn_like(parameter)
+            elif name.endswith("output.weight"):
+                parameter *= 10
         features, *_ = network(_pictures(recipe.image_size))
         if network.spec.proposals:
             crops = functional.adaptive_max_pool2d(features, POOLED)
             network.regions(torch.cat([crops, functional.interpolate(features, POOLED)]))
+    for module in network.modules():
+        if isinstance(module, nn.BatchNorm2d) and module.running_var is not None:
+            # On a map of a cell or two, some channels happen not to vary in so few pictures.
+            module.running_var.clamp_(min=module.running_var.mean() / 4)
     return network.eval().requires_grad_(False)

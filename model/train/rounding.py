@@ -38,7 +38,10 @@ class PatchCovariance:
 
 @torch.no_grad()
 def compensated(weight: Tensor, covariance: Tensor, quantiser: Uniform) -> Tensor:
-    """Real weights whose nearest levels give nearly the output that `weight` gives."""
+    """Weights on the quantiser's levels that give nearly the output that `weight` gives.
+
+    They are exactly on them, so that training moves one only if its gradient persists.
+    """
     variances = covariance.diagonal()
     order = variances.argsort(descending=True)  # The inputs that matter most go first.
     damped = covariance[order][:, order]
@@ -55,6 +58,4 @@ def compensated(weight: Tensor, covariance: Tensor, quantiser: Uniform) -> Tenso
             errors[n - start] = (columns[n] - quantiser.nearest(columns[n])) / remedy[n, n]
             columns[n + 1 : end].addr_(remedy[n, n + 1 : end], errors[n - start], alpha=-1)
         columns[end:].addmm_(remedy[start:end, end:].T, errors, alpha=-1)
-    # A weight far beyond the last level would take training too long to bring back.
-    columns.clamp_(-quantiser.top - 0.49, quantiser.top + 0.49)
-    return columns[order.argsort()].T.reshape(weight.shape) * quantiser.step
+    return quantiser.nearest(columns[order.argsort()].T.reshape(weight.shape)) * quantiser.step

@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from irdc.model.integer import gate
+from irdc.model.integer.arithmetic import Requantiser
 from irdc.model.integer.freeze import freeze, step_and_zero
 from irdc.model.networks.blueprint import IMAGE
 from irdc.model.networks.layers import DynamicScale
@@ -24,13 +25,16 @@ def check_layers(trained):
     for name, real in zip(names, trained.run(counts, names), strict=True):
         step, zero = step_and_zero(nodes[name].coding)
         counts[name] = (real / step + zero).round()
-        found = frozen.get_submodule(name)(*(counts[each] for each in frozen.inputs[name]))
+        found = frozen.layer(name)(*(counts[each] for each in frozen.inputs[name]))
         error = (found - counts[name]).abs()
         assert found.std(0).mean() > 0.1, name
         if name.endswith("output"):
             assert error.max() * step < 0.02 + 0.002 * real.abs().max(), name
         elif isinstance(trained.get_submodule(name), DynamicScale):
-            assert (error <= 1 + 0.06 * counts[frozen.inputs[name][0]].abs()).all(), name
+            # Each factor of the sigmoid's argument is a byte, so it can be off by a half.
+            error = (found - counts[name].clamp(-128, 127)).abs()
+            assert (error <= 1 + counts[frozen.inputs[name][0]].abs() / 4).all(), name
+            assert error.mean() < 0.7, name
         elif nodes[name].coding.kind.bits == 1:
             assert not error.any(), name
         else:
@@ -81,6 +85,13 @@ def test_sums_too_long_for_float32_are_narrowed_and_keep_their_gain(lively, weig
     wide = "network.stem=512", "network.widths=[512]", "network.depths=[1]", "network.heads=[4]"
     bits = f"method.weight_bits={weights}", "method.activation_bits=8", "network.gated=[]"
     check_layers(lively(*wide, *bits, "image_size=16"))
+
+
+def test_a_channel_that_never_varied_freezes_as_a_step_at_its_mean():
+    gain, reach = torch.tensor([5000.0, -5000]), torch.full((2,), 13_824.0)
+    layer = Requantiser(gain, -gain * 40.5, reach, 8, signed=True)
+    found = layer(torch.tensor([-9000.0, 40, 41, 9000]).view(-1, 1, 1, 1))
+    assert found.flatten(1).T.tolist() == [[-128, -128, 127, 127], [127, 127, -128, -128]]
 
 
 def test_a_gate_on_a_full_hd_map_takes_an_exact_mean():

@@ -1,0 +1,79 @@
+"""Lowering the bits of a trained float network."""
+
+import pytest
+import torch
+from torch.nn import functional
+
+from irdc.flow.cli import main
+from irdc.model import checkpoint
+from irdc.model.data.scenes import OUTLINES
+from irdc.model.networks.blueprint import SAME
+from irdc.model.networks.layers import Conv
+from irdc.model.quantisers.weights import Uniform
+from irdc.model.train import calibrate
+from irdc.model.train.rounding import PatchCovariance, compensated
+from irdc.model.train.transfer import transfer
+
+SMALL = ["network.scale=0.125", "image_size=64", "network.pretrained=''"]
+
+
+def smooth_noise(count, channels, side):
+    coarse = functional.interpolate(torch.randn(count, channels, 3, 3), side, mode="bilinear")
+    return coarse + 0.1 * torch.randn_like(coarse)
+
+
+@torch.no_grad()
+def test_compensated_rounding_beats_the_nearest_levels_on_other_pictures():
+    torch.manual_seed(0)
+    conv, quantiser, covariance = Conv(20, 8, SAME), Uniform(4, 8), PatchCovariance()
+    quantiser.calibrate(conv.weight)
+    for _ in range(2):
+        covariance(conv, (smooth_noise(40, 20, 8),))
+    rounded = compensated(conv.weight, covariance.result(), quantiser)
+    assert torch.equal(quantiser(rounded)[0], rounded)
+    x = smooth_noise(8, 20, 8)
+    ours, nearest = (
+        functional.conv2d(x, each - conv.weight).var()
+        for each in (rounded, quantiser(conv.weight)[0])
+    )
+    assert ours < nearest / 2
+
+
+@torch.no_grad()
+def test_matched_norms_give_the_sources_means_and_variances(untrained):
+    source = untrained("voc-float", SMALL)
+    network = checkpoint.untrained_detector("irdc-voc-l", source.classes, SMALL)
+    transfer(source, network)
+    pixels = torch.randint(256, (8, 3, 64, 64))
+    calibrate.calibrate_weights(network)
+    calibrate.calibrate_steps(network, pixels)
+    calibrate.match_norms(network, source, pixels)
+    moments = []
+    for each in (network, source):
+        norm = each.get_submodule("neck.stage2.1.conv.norm")
+        norm.register_forward_hook(lambda _, __, y: moments.append(torch.std_mean(y, (0, 2, 3))))
+        each(pixels)
+    torch.testing.assert_close(*moments, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("bits", [1, 3, 8])
+def test_uniform_weights_are_stored_in_their_own_bits(untrained, tmp_path, bits):
+    overrides = [*SMALL, "network.bits={}", f"method.weight_bits={bits}"]
+    network = untrained("irdc-voc-l", overrides)
+    checkpoint.save_detector(network, path := tmp_path / "best.safetensors")
+    pixels = torch.randint(256, (2, 3, 64, 64))
+    assert all(map(torch.equal, checkpoint.load_detector(path)(pixels), network(pixels)))
+    stored = sum(map(len, checkpoint.read(path)[1]["packed"].values()))
+    assert stored == sum(c.weight.numel() for c in network.block_convs().values()) * bits // 8
+
+
+def test_a_run_starts_from_its_float_teacher_and_stays_near_it(untrained, tmp_path):
+    teacher = untrained("voc-float", SMALL, classes=tuple(OUTLINES))
+    checkpoint.save_detector(teacher, path := tmp_path / "teacher.safetensors")
+    settings = [*SMALL, f"teacher={path}", "classes=[]", "scenes=16", "epochs=0.5", "validations=1"]
+    settings += ["network.bits={}", "method.weight_bits=6", "method.activation_bits=7"]
+    run = tmp_path / "run"
+    assert main(["train", "irdc-voc-l", "--out", str(run), *(f"--set={s}" for s in settings)]) == 0
+    pixels = torch.randint(256, (4, 3, 64, 64))
+    ours, theirs = (each.features(pixels)[0] for each in (checkpoint.load_detector(run), teacher))
+    assert (ours - theirs).norm() < 0.1 * theirs.norm()
