@@ -37,7 +37,9 @@ def run(args: argparse.Namespace) -> int:
     names = args.pictures or ([] if args.data else ["samples"])
     paths = expand((path for name in names for path in or_samples(name)), unreadable.append)
     if args.data:
-        paths += dict.fromkeys(str(sample.path) for sample in open_dataset(args.data, crops=crops))
+        paths += dict.fromkeys(
+            str(sample.path) for sample in open_dataset(args.data, crops=crops, trained=set())
+        )
     paths = paths[: args.limit]
 
     from irdc.flow import models, verify

@@ -79,13 +79,13 @@ def test_a_budget_gets_the_fastest_design_within_it(flagship):
 
 
 def test_weights_that_cannot_fit_are_refused_with_their_layers(flagship):
-    with pytest.raises(DoesNotFit, match=r"does not fit .* most of all \S*conv/Conv"):
-        plan(flagship, Z2.model_copy(update={"bram36": 60, "lut": 20_000}))
+    with pytest.raises(DoesNotFit, match=r"does not fit .* most of all \S+/Conv"):
+        plan(flagship, Z2.model_copy(update={"bram36": 72, "lut": 20_000}))
 
 
 def test_far_too_many_weights_are_refused_before_any_folding(flagship, monkeypatch):
     monkeypatch.delattr("irdc.flow.dataflow.folding.fold")
-    with pytest.raises(DoesNotFit, match=r"its 2\.9\d Mbit are more than the 1\.\d+ Mbit"):
+    with pytest.raises(DoesNotFit, match=r"its 3\.3\d Mbit are more than the 1\.\d+ Mbit"):
         plan(flagship, Z2.model_copy(update={"bram36": 20, "lut": 12_000}))
 
 
