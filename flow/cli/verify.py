@@ -7,7 +7,7 @@ from pathlib import Path
 from irdc.flow.cli._recipes import count
 from irdc.flow.cli.detect import or_samples
 
-BATCH = 16  # Pictures whose every stream is in memory at once.
+BATCH = 16  # Pictures that go through the RTL back to back.
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
     from irdc.flow import models, verify
 
     frozen = models.frozen(args.model, (spec.height, spec.width)) if args.model else None
-    rounded: list[verify.MismatchError] = []
+    rounded: list[verify.RoundingError] = []
     checked = 0
     for start in range(0, len(paths), BATCH):
         pictures = {}
@@ -74,8 +74,10 @@ def run(args: argparse.Namespace) -> int:
         listed = listed[0].upper() + listed[1:]
         print(f"{listed} and the RTL agree on every integer of {checked} pictures.")
     if rounded:
+        share = max(each.share for each in rounded)
         print(
             f"On {len(rounded)} of them, rounding alone makes a difference: {rounded[0]}. "
+            f"At most {share:.2%} of a layer's values are a step off. "
             "To remove it, make every scale and gain an integer over a power of two."
         )
     return 1 if unreadable else 0

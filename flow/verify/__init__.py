@@ -12,7 +12,7 @@ from irdc.flow.dataflow import finn_ops
 from irdc.flow.dataflow.design import UNITS
 from irdc.flow.graph import onnx_file
 from irdc.flow.verify import format_1, rtl
-from irdc.flow.verify.mismatch import MismatchError, describe
+from irdc.flow.verify.mismatch import MismatchError, RoundingError, describe
 from irdc.flow.verify.rtl import write_waves
 from irdc.flow.verify.stages import compare_software
 from irdc.hw.driver.bundle import Bundle
@@ -23,7 +23,7 @@ from irdc.hw.driver.regions import crop_regions
 if TYPE_CHECKING:
     from torch.nn import Module
 
-__all__ = ["MismatchError", "verify", "write_waves"]
+__all__ = ["MismatchError", "RoundingError", "verify", "write_waves"]
 
 
 def _check_regions(bundle: Bundle, results: Sequence[Inference]) -> None:
@@ -42,7 +42,7 @@ def verify(
     frozen: "Module | None" = None,
     *,
     every_stream: bool = False,
-    on_rounding: Callable[[MismatchError], None] | None = None,
+    on_rounding: Callable[[RoundingError], None] | None = None,
 ) -> list[Inference]:
     """Run RGB pictures through every stage, back to back in the RTL, and return the RTL's results.
 
@@ -59,7 +59,7 @@ def verify(
     else:
         graph = onnx_file.load(path)
     images = [letterbox(picture, spec.height, spec.width) for picture in pictures]
-    expected, mismatches = compare_software(bundle, graph, frozen, images, on_rounding)
+    expected, mismatches = compare_software(bundle, graph, frozen, images, on_rounding is not None)
 
     if every_stream and units.exists():
         results = rtl.simulate_with_taps(bundle, finn_ops.load(units), pictures)
@@ -74,7 +74,10 @@ def verify(
                 place = f"the output of {describe(writer)}" if writer else "the shell"
                 raise MismatchError("the RTL", "the FINN graph", index, place)
     _check_regions(bundle, results)
-    if mismatches:
-        mismatches[0].args = (f"{mismatches[0]}; the RTL agrees with the FINN graph",)
-        raise mismatches[0]
+    for mismatch in mismatches:
+        if on_rounding and isinstance(mismatch, RoundingError):
+            on_rounding(mismatch)
+        else:
+            mismatch.args = (f"{mismatch}; the RTL agrees with the FINN graph",)
+            raise mismatch
     return results

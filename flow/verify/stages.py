@@ -1,6 +1,6 @@
 """Pictures through the software stages of the flow, each by its own executor, and compared."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import irdc.flow.finn_import  # noqa: F401
@@ -10,19 +10,16 @@ import numpy as np
 from finn.core.onnx_exec import execute_onnx as execute_finn
 from qonnx.core.modelwrapper import ModelWrapper
 
-from irdc.flow.frontend.foreign import slack
-from irdc.flow.frontend.reference import Reference
+from irdc.flow.frontend import qonnx_file
+from irdc.flow.frontend.reference import Reference, Tensors
 from irdc.flow.graph import Graph, Operator, onnx_file
 from irdc.flow.models import EXPORTED
-from irdc.flow.verify.mismatch import MismatchError, describe
+from irdc.flow.verify.mismatch import MismatchError, RoundingError, describe
+from irdc.flow.verify.rounding import Difference
 from irdc.hw.driver.bundle import Bundle
 
 if TYPE_CHECKING:
     from torch.nn import Module
-
-Tensors = dict[str, np.ndarray]
-
-SELDOM = 0.01
 
 
 class FinnStage:
@@ -45,46 +42,23 @@ class FinnStage:
         return execute_finn(self._models[operator.name], feeds)[operator.name][0].astype(np.int64)
 
 
-def _in_qonnx(operator: Operator, tensors: Tensors) -> np.ndarray | None:
-    """The integers that the QONNX file has for an operator's output, if it has that tensor."""
-    if not operator.reference or operator.reference.tensor not in tensors:
-        return None
-    name, scale, bias = operator.reference
-    real = tensors[name].reshape(-1, *operator.out_shape[:2]).transpose(1, 2, 0)
-    return np.rint((real - bias) / np.where(scale, scale, 1)).astype(np.int64)
-
-
-def _differences(
+def _run(
     graph: Graph, finn: FinnStage, image: np.ndarray, tensors: Tensors, follow_qonnx: bool
-) -> tuple[list[np.ndarray], dict[Operator, tuple[int, int]]]:
-    """The outputs, and for each operator that differs, by how much and in how many values.
+) -> tuple[list[np.ndarray], list[Difference]]:
+    """The outputs, and the operators whose results are not the file's `tensors`.
 
-    With `follow_qonnx` each operator gets QONNX's own inputs, so that no difference spreads.
+    With `follow_qonnx` each operator gets the file's own inputs, so that no difference spreads.
     """
-    found = {}
+    found = []
 
     def checked(operator: Operator, *values: np.ndarray) -> np.ndarray:
         result = finn.execute(operator, *values)
-        if (wanted := _in_qonnx(operator, tensors)) is None:
-            return result
-        assert operator.reference
-        errors = np.abs(result - wanted)
-        if count := int((errors > slack(operator.reference.tensor)).sum()):
-            found[operator] = int(errors.max()), count
-        return wanted if follow_qonnx else result
+        if difference := Difference.of(operator, result, tensors):
+            found.append(difference)
+            return difference.wanted if follow_qonnx else result
+        return result
 
     return graph.evaluate(image, checked), found
-
-
-def _beyond_rounding(
-    graph: Graph, finn: FinnStage, image: np.ndarray, tensors: Tensors
-) -> Operator | None:
-    """The first operator that, on QONNX's own inputs, is off by more than a step, or often."""
-    _, found = _differences(graph, finn, image, tensors, follow_qonnx=True)
-    for operator, (worst, count) in found.items():
-        if worst > 1 or count > 1 + SELDOM * np.prod(operator.out_shape):
-            return operator
-    return None
 
 
 def compare_software(
@@ -92,10 +66,15 @@ def compare_software(
     graph: Graph,
     frozen: "Module | None",
     images: Sequence[np.ndarray],
-    on_rounding: Callable[[MismatchError], None] | None,
+    may_round: bool,
 ) -> tuple[list[list[np.ndarray]], list[MismatchError]]:
-    """The outputs that the RTL must give, and where Brevitas, QONNX and FINN differ."""
+    """The outputs that the RTL must give, and where Brevitas, QONNX and FINN differ.
+
+    With `may_round`, a file from elsewhere gets a `RoundingError` if that is all that differs.
+    """
     qonnx, finn = Reference(bundle.folder / EXPORTED), FinnStage(graph)
+    # A format 1 bundle may count a foreign file's outputs in other steps than today's would.
+    same_steps = qonnx.frozen or qonnx_file.spec_of(qonnx.source.model).heads == bundle.spec.heads
     expected, mismatches = [], []
     for index, image in enumerate(images):
         tensors = qonnx.run(image)
@@ -105,15 +84,18 @@ def compare_software(
             if node := first_difference(frozen, qonnx.source, image, tensors):
                 mismatches.append(MismatchError("QONNX", "Brevitas", index, f"node {node}"))
 
-        outputs, found = _differences(graph, finn, image, tensors, follow_qonnx=False)
+        outputs, found = _run(graph, finn, image, tensors, follow_qonnx=False)
         expected.append(outputs)
-        if not found:
-            places = (f"the output {name!r}" for name in qonnx.check_outputs(tensors, outputs))
-            mismatches += [MismatchError("the FINN graph", "QONNX", index, x) for x in places]
-        else:
-            first = next(iter(found))
-            may_round = on_rounding and not qonnx.frozen
-            wrong = _beyond_rounding(graph, finn, image, tensors) if may_round else first
-            mismatch = MismatchError("the FINN graph", "QONNX", index, describe(wrong or first))
-            (mismatches.append if wrong or not on_rounding else on_rounding)(mismatch)
+        wrong = found
+        if found and may_round and not qonnx.frozen:
+            outputs, found = _run(graph, finn, image, tensors, follow_qonnx=True)
+            wrong = [each for each in found if not each.is_rounding(qonnx.source, tensors)]
+        places = [describe(each.operator) for each in wrong]
+        if not wrong and same_steps:
+            places = [f"the output {name!r}" for name in qonnx.check_outputs(tensors, outputs)]
+        if places:
+            mismatches.append(MismatchError("the FINN graph", "QONNX", index, places[0]))
+        elif found:
+            share = max(each.share for each in found)
+            mismatches.append(RoundingError(index, describe(found[0].operator), share))
     return expected, mismatches

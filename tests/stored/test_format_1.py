@@ -6,9 +6,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from irdc.flow import models
 from irdc.flow.backends import open_detector
+from irdc.flow.boards import load_board
+from irdc.flow.bundle import steps
 from irdc.flow.cli import main
+from irdc.flow.dataflow import design, finn_ops
+from irdc.flow.graph import ops
+from irdc.flow.target import Target
 from irdc.flow.verify import format_1
+from irdc.flow.verify.stages import compare_software
 from irdc.hw.driver.bundle import Bundle
 from irdc.model.checkpoint import load_detector
 
@@ -24,9 +31,22 @@ def test_a_model_gives_the_integers_that_it_gave(name):
     assert all(map(np.array_equal, found, expected))
 
 
-def test_a_finn_graph_gives_them_too():
-    image, expected = Bundle.open(HERE).test_frame()
-    assert all(map(np.array_equal, format_1.load(HERE / "finn.onnx").evaluate(image), expected))
+def test_its_finn_graph_verifies_against_brevitas_and_qonnx():
+    bundle, frozen = Bundle.open(HERE), models.frozen(HERE / "best.safetensors")
+    image, expected = bundle.test_frame()
+    graph = format_1.load(HERE / "finn.onnx")
+    (found,), mismatches = compare_software(bundle, graph, frozen, [image], may_round=False)
+    assert not mismatches
+    assert all(map(np.array_equal, found, expected))
+
+
+def test_its_export_builds_into_the_same_units():
+    build, stored = steps.front(HERE / "model.onnx"), finn_ops.load(HERE / "finn.onnx")
+    assert any(isinstance(operator, ops.DynamicScale) for operator in build.graph.operators)
+    network = design.plan(build.graph, build.spec, Target(load_board("pynq-z2"))).network
+    for ours, theirs in zip(network.units, stored.units, strict=True):
+        assert (type(ours), ours.parameters()) == (type(theirs), theirs.parameters())
+        assert all(map(np.array_equal, ours.contents().values(), theirs.contents().values()))
 
 
 def test_a_run_resumes(tmp_path, capsys):
