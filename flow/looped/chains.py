@@ -42,6 +42,10 @@ class Chain:
         return self.main[-1].output
 
     @property
+    def only_pools(self) -> bool:
+        return self.main == [self.pool]
+
+    @property
     def operators(self) -> tuple[Operator, ...]:
         return (*self.main, self.third) if self.third else tuple(self.main)
 
@@ -147,7 +151,7 @@ class _Builder:
             and isinstance(narrowed, Requant)
             and other is not None
             and operator.plain
-            and other.low == 0
+            and max(other.type.bits, operator.out_type.bits) <= POOLED_BITS
             and (narrowed.low, narrowed.high) == (-128, 127)
         )
 
@@ -170,7 +174,7 @@ class _Builder:
         """A result's high byte is the third requantiser's, unless the result needs it."""
         if result.type.bits > POOLED_BITS and not self.graph.only_reader(result):
             return
-        if result not in self.graph.outputs and result.type.bits <= 2 * POOLED_BITS:
+        if result.type.bits <= 2 * POOLED_BITS:
             for reader in self.graph.readers[result.name]:
                 if _fits(reader, THIRD_BIAS_BITS) and reader.out_type.bits <= POOLED_BITS:
                     yield reader

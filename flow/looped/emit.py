@@ -9,12 +9,11 @@ from irdc.flow.hardware.arithmetic import ceil_div
 from irdc.flow.looped.footprint import Footprint, Read, Tile
 from irdc.flow.looped.hardware import Hardware
 from irdc.flow.looped.isa import BLOCK, SUM_BITS, TABLE_ENTRIES, WORD_BYTES, Fields, Target
-from irdc.flow.looped.layer import Layer
+from irdc.flow.looped.layer import Layer, refuse
 from irdc.flow.looped.maps import View
 from irdc.flow.looped.part import Part
 from irdc.flow.looped.post import CONSTANT_WORDS, GATE_WORD, Post
 from irdc.flow.looped.program import Constants, Program, linear
-from irdc.flow.looped.stages import refuse
 from irdc.flow.looped.tiling import Tiling
 
 LARGEST_SUM = 2 ** (SUM_BITS - 1)

@@ -11,8 +11,13 @@ from irdc.flow.graph.window import Window
 from irdc.flow.looped.isa import BLOCK
 from irdc.flow.looped.maps import Buffer, Map, View
 from irdc.flow.looped.post import Post
+from irdc.flow.target import DoesNotFit
 
 POINT = Window((1, 1))
+
+
+def refuse(operator: Operator, why: str) -> DoesNotFit:
+    return DoesNotFit(f"cannot run {operator.origin or operator.name}: {why}")
 
 
 class Gate(NamedTuple):

@@ -147,6 +147,16 @@ def channels_of(views: Map) -> int:
     return sum(view.channels for view in views)
 
 
+def bounds(views: Map) -> tuple[int, int]:
+    """The least value that a map can hold, and the greatest."""
+    return min(view.coding.low for view in views), max(view.coding.high for view in views)
+
+
+def common_coding(views: Map) -> Coding:
+    codings = {view.coding for view in views}
+    return codings.pop() if len(codings) == 1 else Coding.holding(*bounds(views))
+
+
 def starts(views: Map) -> Iterator[tuple[View, int, int]]:
     """Each view, with its first channel and its first block."""
     channel = block = 0

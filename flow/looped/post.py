@@ -125,11 +125,18 @@ def passing(held: Held) -> Scale:
     return Scale(held.low, held.high, _all(1 << COARSE_STEP), shift=COARSE_STEP)
 
 
+UNUSED = passing(Held(0, 0))
+
+
 class Post(NamedTuple):
     first: Scale
     table: np.ndarray | None  # For first.low and up.
     second: Scale
     third: Scale
+
+    @classmethod
+    def of(cls, first: Scale) -> "Post":
+        return cls(first, None, passing(first.held), UNUSED)
 
     def in_lanes(self, lanes: np.ndarray) -> "Post":
         first, second, third = (s.in_lanes(lanes) for s in (self.first, self.second, self.third))

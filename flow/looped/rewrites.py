@@ -17,6 +17,7 @@ from irdc.flow.graph.ops.threshold import Threshold
 from irdc.flow.graph.ops.upsample import Upsample
 from irdc.flow.graph.tensor import Tensor
 from irdc.flow.graph.window import Window
+from irdc.flow.looped.isa import LANES
 
 STORED_BITS, POOLED_BITS = 16, 8
 MAX_POOL_TAPS = 9  # A larger window is quicker as a row and then a column.
@@ -55,6 +56,13 @@ def _applied(
     return replace(operator, name=name, inputs=(tensor,), **changes)  # type: ignore[arg-type]
 
 
+def _saves_a_pass(graph: Graph, operator: Operator, mover: Operator | None) -> bool:
+    """Signs of a concatenation can be made along with its parts."""
+    if not (isinstance(operator, Threshold) and isinstance(mover, Concat)):
+        return False
+    return all(x.channels % (LANES // 2) == 0 and x.name in graph.writers for x in mover.inputs)
+
+
 def _hoist(graph: Graph, operator: Operator) -> Sequence[Operator] | None:
     """Narrow values before they are moved or pooled, where they would be too wide after."""
     if not isinstance(operator, Requant | Threshold):
@@ -68,7 +76,7 @@ def _hoist(graph: Graph, operator: Operator) -> Sequence[Operator] | None:
         if not (rises and (bits > POOLED_BITS or (signs and graph.only_reader(mover.input)))):
             return None
         early = [_applied(operator, mover.input, channels)]
-    elif bits <= STORED_BITS:
+    elif bits <= STORED_BITS and not _saves_a_pass(graph, operator, mover):
         return None
     elif isinstance(mover, DepthToSpace | Upsample):
         early = [_applied(operator, mover.input, np.resize(channels, mover.input.channels))]

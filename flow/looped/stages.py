@@ -10,35 +10,22 @@ from irdc.flow.graph.ops.dynamic_scale import DynamicScale
 from irdc.flow.looped import maps
 from irdc.flow.looped.chains import GATE_SHIFT, Chain
 from irdc.flow.looped.isa import TABLE_ENTRIES
-from irdc.flow.looped.maps import Coding, Map
+from irdc.flow.looped.layer import refuse
+from irdc.flow.looped.maps import Map
 from irdc.flow.looped.post import (
     COARSE_STEP,
     GATE_GAIN_SHIFT,
     SECOND_BIAS_BITS,
     THIRD_BIAS_BITS,
+    UNUSED,
     Held,
     Post,
     Scale,
     passing,
 )
 from irdc.flow.looped.rewrites import STORED_BITS
-from irdc.flow.target import DoesNotFit
 
-UNUSED = passing(Held(0, 0))
 ENTRY = np.iinfo(np.int16)
-
-
-def refuse(operator: Operator, why: str) -> DoesNotFit:
-    return DoesNotFit(f"cannot run {operator.origin or operator.name}: {why}")
-
-
-def only(first: Scale) -> Post:
-    return Post(first, None, passing(first.held), UNUSED)
-
-
-def coding_scale(values: Held, coding: Coding) -> Scale:
-    """Passes values on, or turns signs into their codes."""
-    return Scale(0, 1) if coding.step == 2 else Scale(values.low, values.high)
 
 
 def _coarse(scale: Scale, bias_bits: int, operator: Operator) -> Scale:
@@ -47,7 +34,7 @@ def _coarse(scale: Scale, bias_bits: int, operator: Operator) -> Scale:
     raise refuse(operator, "its gains, bias or shift are too large for the engine")
 
 
-def _gated(chain: Chain, gate: DynamicScale) -> tuple[Post, Held]:
+def _gated(chain: Chain, gate: DynamicScale, side: Map) -> tuple[Post, Held]:
     """The second requantiser multiplies the table's entry by 2u, and drops eight bits."""
     argument = Scale.narrowing(gate.gate_shift)
     first = replace(
@@ -60,9 +47,9 @@ def _gated(chain: Chain, gate: DynamicScale) -> tuple[Post, Held]:
     if (narrow := Scale.of(chain.first)) is None:
         second = passing(Held(gate.output.low, gate.output.high))
         return Post(first, table << GATE_SHIFT, second, UNUSED), second.held
-    low, high = narrow.low, narrow.high
+    low, high, zero = narrow.low, narrow.high, side[0].coding.zero if side else 0
     if isinstance(chain.second, Add):
-        low, high = chain.second.low, chain.second.high
+        low, high = chain.second.low + zero, chain.second.high + zero
     elif clip := Scale.of(chain.second):
         low, high = np.clip((low, high), clip.low, clip.high).tolist()
     second = replace(
@@ -71,7 +58,7 @@ def _gated(chain: Chain, gate: DynamicScale) -> tuple[Post, Held]:
         high=high,
         side_gain=np.full(1, bool(chain.side) << COARSE_STEP),
     )
-    return Post(first, table, second, UNUSED), second.held
+    return Post(first, table, second, UNUSED), Held(low, high, base=-zero)
 
 
 def _sum(add: Add, own: int, side: Map) -> Scale:
@@ -81,9 +68,9 @@ def _sum(add: Add, own: int, side: Map) -> Scale:
     return Scale(add.low, add.high, gain, bias, add.shift, add.even, side_gain)
 
 
-def _plain(chain: Chain, source: Held, side: Map) -> tuple[Post, Held]:
+def _plain(chain: Chain, source: Map, side: Map) -> tuple[Post, Held]:
     sums = chain.front.output if chain.front else None
-    values = Held(sums.low, sums.high) if sums else source
+    values = Held(sums.low, sums.high) if sums else Held(*maps.bounds(source))
     if first := Scale.of(chain.first):
         first = first.after(values)
     elif chain.source.bipolar and not sums:
@@ -115,12 +102,12 @@ def _plain(chain: Chain, source: Held, side: Map) -> tuple[Post, Held]:
     return Post(first, table, second, UNUSED), second.held
 
 
-def post_of(chain: Chain, source: Held, side: Map) -> tuple[Post, Held, Held]:
-    """The settings, and what the second and third requantisers give. `source` is the input's."""
+def post_of(chain: Chain, source: Map, side: Map) -> tuple[Post, Held]:
+    """The settings, and what the second requantiser gives."""
     gate = chain.front
     post, held = (
-        _gated(chain, gate) if isinstance(gate, DynamicScale) else _plain(chain, source, side)
+        _gated(chain, gate, side) if isinstance(gate, DynamicScale) else _plain(chain, source, side)
     )
     if chain.third and (third := Scale.of(chain.third)):
         post = post._replace(third=_coarse(third.after(held), THIRD_BIAS_BITS, chain.third))
-    return post, held, post.third.held
+    return post, held

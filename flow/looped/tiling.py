@@ -13,10 +13,9 @@ from irdc.flow.looped import isa
 from irdc.flow.looped.footprint import Footprint, Tile
 from irdc.flow.looped.hardware import Hardware
 from irdc.flow.looped.isa import BLOCK, RUN_BLOCKS, SPILL_BITS, TAP_ENTRIES, WORD_BYTES, Kind
-from irdc.flow.looped.layer import Layer
+from irdc.flow.looped.layer import Layer, refuse
 from irdc.flow.looped.part import Part, parts_of
 from irdc.flow.looped.post import CONSTANT_WORDS
-from irdc.flow.looped.stages import refuse
 from irdc.flow.looped.timing import RUN_OVERHEAD, Bus
 
 GROUP_BLOCKS = 32, 16, 8, 4, 2, 1
@@ -131,7 +130,7 @@ class _Search:
         images, rows, columns = layer.shape
         copies = sum(len(group[0].blocks) for group in groups) / len(parts[0].blocks)
         tiles = images * ceil_div(rows, size[0]) * ceil_div(columns, size[1])
-        tile = tiling.tile(parts[0], 0, (0, 0))
+        tile = tiling.tile(parts[0], 0, (size[0] * (2 * size[0] <= rows), 0))
         full = images * rows * columns / (size[0] * size[1])
 
         turns = sum(
