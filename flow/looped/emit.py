@@ -1,7 +1,7 @@
 """The instructions of a tiled layer."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -40,22 +40,26 @@ def _post(parts: list[Part]) -> Post:
 
 def _outputs(layer: Layer) -> dict[str, View]:
     """Where the low bytes of the results go, and the high ones."""
-    outputs = (
-        dict(zip(("low", "high"), layer.second.view.halves(), strict=False)) if layer.second else {}
-    )
+    halves = layer.second.view.halves() if layer.second else ()
+    outputs = dict(zip(("low", "high"), halves, strict=False))
     return outputs | ({"high": layer.third.view} if layer.third else {})
 
 
 class _Emitter:
-    def __init__(self, layer: Layer, program: Program, constants: Constants, banks: int) -> None:
-        self.layer, self.program, self.constants, self.banks = layer, program, constants, banks
+    def __init__(self, tiling: Tiling, program: Program, file: Constants, banks: int) -> None:
+        self.layer, self.program, self.banks = tiling.layer, program, banks
+        layer, (first, table, second, third) = self.layer, self.layer.post
         self.outputs = _outputs(layer)
-        self.whole = "low" in self.outputs and self.outputs["low"].width > 3
-        self.extents: dict[tuple[Part, str | int], range] = {}
         self.tallied: set[Part] = set()
 
-        first, table, second, third = layer.post
-        self.table = range(0) if table is None else constants.add(table.astype("<i2").tobytes())
+        # Where things are in the weights file.
+        self.table = range(0) if table is None else file.add(table.astype("<i2").tobytes())
+        self.weights = {part: file.add(part.weights()) for parts in tiling.groups for part in parts}
+        self.constants: dict[Part, range] = {}
+        for parts in tiling.groups:
+            self.constants |= dict.fromkeys(parts, file.add(_post(parts).constants()))
+        self.taps = cache(lambda part, pitch: file.add(part.tap_list(pitch, banks)))
+
         self.fields = {
             "first": first.limit(coarse=False),
             "second": second.limit(coarse=True),
@@ -66,62 +70,43 @@ class _Emitter:
             "third_zero": layer.third.zero if layer.third else 0,
         }
 
-    def extent(self, part: Part, name: str | int, make: "partial[bytes]") -> range:
-        if (part, name) not in self.extents:
-            self.extents[part, name] = self.constants.add(make())
-        return self.extents[part, name]
-
     def tile(self, footprint: Footprint, tile: Tile) -> int:
         if not footprint.sources:
             return 0
-        size = footprint.words(tile, self.banks)
-        return self.program.need(
-            Target.MAP, (footprint, tile), size, partial(footprint.reads, tile)
-        )
+        size, reads = footprint.words(tile, self.banks), partial(footprint.reads, tile)
+        return self.program.need(Target.MAP, (footprint, tile), size, reads)
 
-    def channel_factors(self, part: Part, image: int) -> Read | None:
-        """The load that makes the gate's channel factors the first gains."""
+    def constants_for(self, part: Part, image: int) -> int:
+        """A gate's channel factors are loaded over the first gains, in two copies by turns."""
         if not self.layer.gate:
-            return None
-        view = self.layer.gate.factors
-        start, blocks = view.at(image, 0, 0) + part.lanes.start, len(part.blocks)
-        fields = linear(
-            Target.CONSTANTS, view.buffer.address + start, WORD_BYTES, blocks, CONSTANT_WORDS
-        )
-        return Read(
+            return self.program.need_constant(Target.CONSTANTS, self.constants[part])
+        view, blocks = self.layer.gate.factors, len(part.blocks)
+        start = view.at(image, 0, 0) + part.lanes.start
+        address, copy = view.buffer.address + start, (part, image % 2)
+        fields = linear(Target.CONSTANTS, address, WORD_BYTES, blocks, CONSTANT_WORDS)
+        read = Read(
             {**fields, "word": GATE_WORD}, view.buffer, range(start, start + BLOCK * blocks)
         )
+        return self.program.need_constant(Target.CONSTANTS, self.constants[part], copy, read)
 
-    def run(self, parts: list[Part], part: Part, tile: Tile) -> None:
-        """What does not wait for the layer before is loaded first."""
-        program, need = self.program, self.program.need_constant
-        weights = need(Target.WEIGHTS, self.extent(part, "weights", partial(part.weights)))
-        taps = need(
-            Target.TAPS,
-            self.extent(part, tile.pitch, partial(part.tap_list, tile.pitch, self.banks)),
-        )
+    def run(self, part: Part, tile: Tile) -> None:
+        need = self.program.need_constant
+        taps = need(Target.TAPS, self.taps(part, tile.pitch))
         fields = {
             **self.fields,
             **part.fields(),
             "turns": ceil_div(tile.pixels, self.banks),
-            "weights": weights,
             "first_tap": taps,
             "last_tap": taps + part.entries - 1,
+            "weights": need(Target.WEIGHTS, self.weights[part]),
+            "word": self.tile(part.footprint, tile),
+            "side_word": self.tile(part.side, tile),
         }
         if part.drains:
-            constants = self.extent(
-                parts[0], "constants", partial(lambda: _post(parts).constants())
-            )
-            factors = self.channel_factors(part, tile.image)
-            fields["constants"] = need(
-                Target.CONSTANTS, constants, tile.image % 2 if factors else 0, factors
-            )
-            fields["table_base"] = (
-                need(Target.TABLE, self.table) - self.layer.post.first.low
-            ) % TABLE_ENTRIES
-        fields["word"] = self.tile(part.footprint, tile)
-        fields["side_word"] = self.tile(part.side, tile)
-        program.run(fields, part.cycles, after_stores=not part.views)
+            lowest = need(Target.TABLE, self.table)
+            fields["table_base"] = (lowest - self.layer.post.first.low) % TABLE_ENTRIES
+            fields["constants"] = self.constants_for(part, tile.image)
+        self.program.run(fields, part.cycles, after_stores=not part.views)
 
     def store(self, part: Part, tile: Tile) -> None:
         (rows, columns), written = tile.size, []
@@ -130,7 +115,7 @@ class _Emitter:
             "pitch": tile.pitch,
             "columns": columns,
             "blocks": len(part.blocks),
-            "whole": self.whole,
+            "whole": any(view.width > 3 for view in self.outputs.values()),
         }
         if self.layer.tally:
             fields |= {"tally": 1, "restart": part not in self.tallied, "slot": part.blocks.start}
@@ -152,9 +137,9 @@ class _Emitter:
 
 def emit(tiling: Tiling, program: Program, constants: Constants, hardware: Hardware) -> None:
     program.begin_layer()
-    emitter = _Emitter(tiling.layer, program, constants, hardware.rows)
+    emitter = _Emitter(tiling, program, constants, hardware.rows)
     for parts, image, corner in tiling.jobs():
         for part in parts:
             tile = tiling.tile(part, image, corner)
-            emitter.run(parts, part, tile)
+            emitter.run(part, tile)
         emitter.store(part, tile)

@@ -35,7 +35,7 @@ class Read(NamedTuple):
 
     fields: Fields
     buffer: Buffer
-    extent: range
+    extent: range = range(0)
 
 
 @dataclass(frozen=True)
@@ -154,7 +154,7 @@ class Footprint:
                     "pad": source.pad,
                 }
                 if top == bottom:
-                    yield Read(fields, view.buffer, range(0))
+                    yield Read(fields, view.buffer)
                     continue
                 row_pitch, pixel_pitch = view.pitches[1] * down.stride, view.pitches[2] * spacing
                 pixel, count = chunking["beats"] << chunking["size"] + 1, right - left

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irdc.flow.hardware.arithmetic import clog2, round_up
+from irdc.flow.hardware.arithmetic import ceil_div, clog2, round_up
 from irdc.flow.looped import isa
 from irdc.flow.looped.footprint import Read
 from irdc.flow.looped.hardware import Hardware
@@ -15,6 +15,7 @@ from irdc.flow.looped.maps import ALIGNMENT, Buffer
 from irdc.flow.looped.post import CONSTANT_WORDS
 
 RECENT_RUNS = 2
+_FILE = Buffer(Region.WEIGHTS, 0, 0)
 
 
 class Instruction(NamedTuple):
@@ -43,8 +44,7 @@ class Constants:
 class Resident:
     start: int
     stop: int
-    loads: int = 0  # That must be finished before it is all there.
-    patch: Hashable = None  # What has been loaded over a part of it.
+    patch: range | None = None  # What has been loaded over a part of it.
 
 
 class _Memory:
@@ -94,35 +94,29 @@ def linear(target: Target, address: int, chunk: int, chunks: int, stride: int = 
 class Program:
     def __init__(self, hardware: Hardware) -> None:
         self.instructions: list[Instruction] = []
-        self.counts = [0, 0, 0]
         self.layer = -1
         sizes = hardware.map_words, hardware.weight_words, isa.TAP_ENTRIES, isa.TABLE_ENTRIES, 2
         self._memories = [_Memory(size) for size in sizes]
+        self._loads = self._runs = self._long_ago = 0
+        self._stored_runs = [-1]  # For each count of stores, the runs that those come from.
         self._stores: dict[Buffer, np.ndarray] = {}  # That each row of a buffer is complete after.
-        self._needed_loads = self._long_ago = 0
+        self._wanted: list[Instruction] = []  # The loads for the next run.
 
     def begin_layer(self) -> None:
         self.layer += 1
-        self._long_ago = self.counts[Unit.RUN] - RECENT_RUNS
-
-    def _append(
-        self, unit: Unit, waits: tuple[int, int, int], fields: Fields, steps: int = 0
-    ) -> int:
-        self.instructions.append(Instruction(unit, waits, fields, self.layer, steps))
-        self.counts[unit] += 1
-        return self.counts[unit]
+        self._long_ago = self._runs - RECENT_RUNS
 
     def _rows(self, buffer: Buffer, extent: range) -> np.ndarray:
         if buffer not in self._stores:
             self._stores[buffer] = np.zeros(buffer.size // buffer.row, np.int64)
-        return self._stores[buffer][extent.start // buffer.row : -(-extent.stop // buffer.row)]
+        return self._stores[buffer][extent.start // buffer.row : ceil_div(extent.stop, buffer.row)]
 
-    def load(self, resident: Resident, read: Read, runs: int) -> None:
-        """Its `word` counts from the resident's first."""
-        target = read.fields["target"]
-        word = resident.start * _CHUNKS.get(target, (0, 1))[1] + read.fields.get("word", 0)
-        stores = int(self._rows(read.buffer, read.extent).max(initial=0)) if read.extent else 0
-        resident.loads = self._append(Unit.LOAD, (0, runs, stores), {**read.fields, "word": word})
+    def _load(self, read: Read, start: int, runs: int) -> None:
+        """The read's `word` counts from `start`."""
+        _, each = _CHUNKS.get(read.fields["target"], (0, 1))
+        fields = {**read.fields, "word": start * each + read.fields.get("word", 0)}
+        stores = int(self._rows(read.buffer, read.extent).max()) if read.extent else 0
+        self._wanted.append(Instruction(Unit.LOAD, (0, runs, stores), fields, self.layer))
 
     def need(
         self,
@@ -137,34 +131,41 @@ class Program:
         resident, loads = memory.residents.get(key), []
         if resident is None:
             resident, loads = memory.allocate(key, size, self._long_ago), list(reads())
-        if patch and resident.patch != patch[1:]:
-            resident.patch, loads = patch[1:], [*loads, patch]
+        if patch and resident.patch != patch.extent:
+            resident.patch, loads = patch.extent, [*loads, patch]
         for read in loads:
-            self.load(resident, read, memory.busy_until(resident.start, resident.stop))
-        memory.runs[resident.start : resident.stop] = self.counts[Unit.RUN] + 1
-        self._needed_loads = max(self._needed_loads, resident.loads)
+            self._load(read, resident.start, memory.busy_until(resident.start, resident.stop))
+        memory.runs[resident.start : resident.stop] = self._runs + 1
         return resident.start
 
     def need_constant(
-        self, target: Target, extent: range, copy: int = 0, patch: Read | None = None
+        self, target: Target, extent: range, copy: Hashable = None, patch: Read | None = None
     ) -> int:
         """The same for some bytes of the weights file."""
+        if not extent:
+            return 0
         chunk, each = _CHUNKS[target]
-        file = Buffer(Region.WEIGHTS, 0, 0)
-        read = Read(
-            linear(target, file.address + extent.start, chunk, len(extent) // chunk), file, range(0)
-        )
-        size = -(-len(extent) // (chunk * each))
-        return self.need(target, (extent, copy), size, lambda: [read], patch) if extent else 0
+        fields = linear(target, _FILE.address + extent.start, chunk, len(extent) // chunk)
+        size = ceil_div(len(extent), chunk * each)
+        return self.need(target, (extent, copy), size, lambda: [Read(fields, _FILE)], patch)
+
+    def _ready(self, load: Instruction) -> float:
+        """The runs after which a load can start. A store ends a little after its run."""
+        _, runs, stores = load.waits
+        return max(runs, self._stored_runs[stores] + 0.5, self._runs - 1)
 
     def run(self, fields: Fields, steps: int, after_stores: bool) -> None:
-        stores = self.counts[Unit.STORE] * after_stores
-        self._append(Unit.RUN, (self._needed_loads, 0, stores), fields, steps)
+        """Loads go in order, so those that can start soonest come first."""
+        self.instructions += sorted(self._wanted, key=self._ready)
+        self._loads, self._runs, self._wanted = self._loads + len(self._wanted), self._runs + 1, []
+        waits = self._loads, 0, (len(self._stored_runs) - 1) * after_stores
+        self.instructions.append(Instruction(Unit.RUN, waits, fields, self.layer, steps))
 
     def store(self, fields: Fields, written: Iterable[tuple[Buffer, range]]) -> None:
-        count = self._append(Unit.STORE, (0, 0, 0), fields)
         for buffer, extent in written:
-            self._rows(buffer, extent)[:] = count
+            self._rows(buffer, extent)[:] = len(self._stored_runs)
+        self._stored_runs.append(self._runs)
+        self.instructions.append(Instruction(Unit.STORE, (0, 0, 0), fields, self.layer))
 
     def encode(self) -> bytes:
         return b"".join(isa.encode(*instruction[:3]) for instruction in self.instructions)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -21,6 +22,29 @@ from irdc.flow.looped.isa import LANES
 
 STORED_BITS, POOLED_BITS = 16, 8
 MAX_POOL_TAPS = 9  # A larger window is quicker as a row and then a column.
+
+
+def _centred(pool: Operator) -> int:
+    """The side of a square max pool that keeps a map's size, or 0."""
+    if not isinstance(pool, Pool) or pool.rule != MAX:
+        return 0
+    side = pool.window.kernel[0]
+    return side * (side % 2) * (pool.window == _square(side))
+
+
+def _square(side: int) -> Window:
+    return Window((side, side), pads=(side // 2, side // 2, side // 2, side // 2))
+
+
+def _cascade(graph: Graph, pool: Operator) -> Sequence[Operator] | None:
+    """Of several such pools of one map, as in SPP, each can start from a smaller one."""
+    readers = graph.readers[pool.input.name]
+    earlier = [op for op in readers[: readers.index(pool)] if 1 < _centred(op) < _centred(pool)]
+    if not (earlier and isinstance(pool, Pool)):
+        return None
+    smaller = max(earlier, key=_centred)
+    rest = _square(_centred(pool) - _centred(smaller) + 1)
+    return [replace(pool, inputs=(smaller.output,), window=rest)]
 
 
 def _simplify_pool(pool: Operator) -> Sequence[Operator] | None:
@@ -92,9 +116,10 @@ def _hoist(graph: Graph, operator: Operator) -> Sequence[Operator] | None:
 
 
 def prepare(graph: Graph) -> Graph:
+    graph = graph.rewritten(partial(_cascade, graph))
     while True:
         names = list(graph.writers)
-        graph = graph.rewritten(lambda operator, graph=graph: _hoist(graph, operator))  # type: ignore[misc]
+        graph = graph.rewritten(partial(_hoist, graph))
         graph = graph.rewritten(_simplify_pool)
         if list(graph.writers) == names:
             return graph

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
+from operator import itemgetter
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from irdc.flow.looped.footprint import Footprint, Tile
 from irdc.flow.looped.hardware import Hardware
 from irdc.flow.looped.isa import BLOCK, RUN_BLOCKS, SPILL_BITS, TAP_ENTRIES, WORD_BYTES, Kind
 from irdc.flow.looped.layer import Layer, refuse
+from irdc.flow.looped.pairing import paired
 from irdc.flow.looped.part import Part, parts_of
 from irdc.flow.looped.post import CONSTANT_WORDS
 from irdc.flow.looped.timing import RUN_OVERHEAD, Bus
@@ -191,4 +193,5 @@ def _edges(length: int, size: int) -> list[Pair]:
 
 
 def choose(layer: Layer, hardware: Hardware, bus: Bus) -> Tiling:
-    return min(_Search(layer, hardware, bus).tilings(), key=lambda found: found[0])[1]
+    searches = (_Search(form, hardware, bus) for form in (layer, paired(layer)) if form)
+    return min((found for search in searches for found in search.tilings()), key=itemgetter(0))[1]
