@@ -18,7 +18,7 @@ def _two_at_a_time(destination: Destination | None) -> Destination | None:
 
 
 def paired(layer: Layer) -> Layer | None:
-    """The same layer with a second block of filters, which computes the next pixel, if it can be."""
+    """The same layer with a second block of filters for the next pixel, where that gains."""
     images, rows, columns = layer.shape
     window, views = layer.window, [d.view for d in (layer.second, layer.third) if d]
     plain = not (layer.depthwise or layer.side or layer.tally) and layer.pool == POINT
