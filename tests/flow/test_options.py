@@ -7,10 +7,12 @@ import torch
 
 from irdc.flow import models
 from irdc.flow.boards import load_board
+from irdc.flow.bundle import steps
 from irdc.flow.bundle.options import read_budget
 from irdc.flow.cli import main
 from irdc.flow.frontend import qonnx_file
 from irdc.flow.frontend.cpu import CpuNetwork
+from irdc.flow.graph import ops
 from irdc.hw.driver.errors import IrdcError
 from irdc.model.checkpoint import save_detector
 from irdc.model.integer.random_network import random_detector
@@ -64,6 +66,20 @@ def test_a_gated_run_is_frozen_again_for_its_new_size(untrained, tmp_path):
     save_detector(untrained("scenes+dsf", ["image_size=32"]), run)
     image, found = outputs_at(run, (32, 96))
     check(found, models.frozen(run, (32, 96))(image))
+
+
+@pytest.mark.parametrize("size", [(16, 24), (48, 80), (64, 64), (96, 160)])
+def test_a_gate_in_a_file_is_within_a_step_of_one_frozen_again(size):
+    def gates_of(model):
+        graph = steps.front(models.resolve(model, size)).graph
+        return [each for each in graph.operators if isinstance(each, ops.DynamicScale)]
+
+    (ours,), (theirs,) = map(gates_of, (STORED / "model.onnx", STORED / "best.safetensors"))
+    assert ours.input.shape == theirs.input.shape
+    exponent = theirs.mean_shift + theirs.channel_shift - ours.mean_shift - ours.channel_shift
+    assert abs(ours.mean_shift - theirs.mean_shift) <= 1
+    kernel = np.multiply(ours.channel_kernel, 2.0**exponent)
+    np.testing.assert_allclose(kernel, theirs.channel_kernel, atol=2)
 
 
 def test_build_takes_a_size(tmp_path, monkeypatch, capsys):

@@ -12,7 +12,7 @@ from irdc.flow.bundle import page, summary
 MODEL = Path(__file__).parents[1] / "stored" / "model.onnx"
 
 
-@pytest.fixture(scope="module", params=["dataflow"])
+@pytest.fixture(scope="module", params=["dataflow", "looped"])
 def built(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("report") / "b"
     return bundle.build(MODEL, "pynq-z2", folder, schedule=request.param)
@@ -63,6 +63,23 @@ def test_the_rows_add_up(report, tmp_path, source):
     remainder = root.xpath("//tr[@id='Rounding']/td[@class='number']/text()")
     assert all(abs(float(cell.replace(",", ""))) < 20 for cell in remainder)
     assert "shell" in root.xpath("//table")[-1].text_content().lower()
+
+
+def test_each_layer_shows_its_cycles_and_in_a_looped_design_its_traffic(report, tmp_path):
+    root = shown(report, tmp_path)
+
+    def column(heading):
+        cells = root.xpath(f"//td[@data-heading='{heading}']")
+        return [cell.text_content().replace(",", "") for cell in cells]
+
+    cycles = [str(layer["cycles"]) for layer in report["layers"]]
+    if report["schedule"] == "dataflow":
+        assert column("cycles") == cycles
+    else:
+        assert column("cycles") == [*cycles, str(report["cycles_per_frame"])]
+        assert column("bound by") == [layer["bound"] for layer in report["layers"]]
+        moved = int(column("bytes read")[-1]) + int(column("bytes written")[-1])
+        assert 0 < moved <= report["memory_bytes_per_frame"]
 
 
 def test_the_graph_has_a_line_for_every_stream_and_no_other():
