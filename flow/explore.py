@@ -59,7 +59,8 @@ def _attempts(model: steps.Build, target: Target) -> Iterator[tuple[str, Report 
     """Each schedule's design for the target, or why it has none."""
     for schedule in schedules.allowed(target):
         try:
-            yield schedule, schedules.plan(schedule, model.graph, model.spec, target).report()
+            design = schedules.PLANNERS[schedule](model.graph, model.spec, target, model.roi_head)
+            yield schedule, design.report()
         except IrdcError as error:
             yield schedule, str(error)
 

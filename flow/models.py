@@ -81,22 +81,14 @@ def _of_checkpoint(checkpoint: Path, image_size: Size | None = None) -> Path:
     )
 
 
-def _read(path: Path) -> "ModelProto":
-    """The file as it stands, once the compiler's reader has accepted it."""
-    import onnx
-
-    from irdc.flow.frontend import qonnx_file
-
-    qonnx_file.load(path)
-    return onnx.load(path, format="protobuf")
-
-
 def _resized(path: Path, image_size: Size) -> Path:
     def make() -> bytes:
+        from irdc.flow.frontend import qonnx_file
         from irdc.flow.frontend.resize import resize
 
-        model = _read(path)
-        resize(model, *image_size)
+        model = qonnx_file.read(path)
+        with qonnx_file.naming(path):
+            resize(model, *image_size)
         return model.SerializeToString()
 
     return _kept([path, "resized to", str(image_size)], make, "Resizing the network")
@@ -179,4 +171,7 @@ class Choice:
 def save(model: str | Path, output: Path, image_size: Size | None = None) -> None:
     """Write the model's QONNX file, whole or not at all, over nothing but an earlier export."""
     outputs.check(output, EXPORT)
-    outputs.write(output, _marked(_read(resolve(model, image_size))), EXPORT)
+
+    from irdc.flow.frontend import qonnx_file
+
+    outputs.write(output, _marked(qonnx_file.read(resolve(model, image_size))), EXPORT)

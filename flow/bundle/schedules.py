@@ -1,12 +1,13 @@
 """The choice of schedule: dataflow where it fits and reaches the rate, and otherwise looped."""
 
-from importlib import import_module
-from importlib.util import find_spec
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from irdc.flow.dataflow import design as dataflow
 from irdc.flow.graph import Graph
-from irdc.flow.target import SCHEDULES, DoesNotFit, Target
+from irdc.flow.looped import design as looped
+from irdc.flow.target import DATAFLOW, LOOPED, SCHEDULES, DoesNotFit, Target
 from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.spec import Spec
 
@@ -21,6 +22,12 @@ class Design(Protocol):
         """Write rtl/ and any data files, and return the design's fields of bundle.json."""
 
 
+PLANNERS: dict[str, Callable[[Graph, Spec, Target, Graph | None], Design]] = {
+    DATAFLOW: dataflow.plan,
+    LOOPED: looped.plan,
+}
+
+
 class Choice(NamedTuple):
     design: Design
     passed_over: dict[str, str]  # Why each schedule that comes first has no design.
@@ -33,28 +40,14 @@ class Choice(NamedTuple):
 
 
 def allowed(target: Target) -> tuple[str, ...]:
-    return (
-        (target.schedule,)
-        if target.schedule
-        else tuple(
-            name
-            for name in SCHEDULES
-            if find_spec(f"irdc.flow.{name}") and find_spec(f"irdc.flow.{name}.design")
-        )
-    )
-
-
-def plan(
-    schedule: str, graph: Graph, spec: Spec, target: Target, roi_head: Graph | None = None
-) -> Design:
-    return import_module(f"irdc.flow.{schedule}.design").plan(graph, spec, target, roi_head)
+    return (target.schedule,) if target.schedule else SCHEDULES
 
 
 def choose(graph: Graph, spec: Spec, target: Target, roi_head: Graph | None = None) -> Choice:
     reasons: dict[str, str] = {}
     for schedule in allowed(target):
         try:
-            return Choice(plan(schedule, graph, spec, target, roi_head), reasons)
+            return Choice(PLANNERS[schedule](graph, spec, target, roi_head), reasons)
         except IrdcError as error:
             reasons[schedule] = str(error)
     lines = [f"{schedule}: {reason}" for schedule, reason in reasons.items()]

@@ -74,7 +74,9 @@ def notes(report: Report) -> list[str]:
     if report.get("untrained"):
         found.append("The weights are random: this bundle shows size and speed, and finds nothing.")
     if report["input_adapted"]:
-        found.append("The file's input is not RGB bytes, so it gets pixels from 0 to 1, or grey.")
+        found.append(
+            "The network is from elsewhere. `irdc import` can say how to normalise its pixels."
+        )
     if difference := report["difference_from_qonnx"]:
         found.append(
             f"On the test frame, outputs differ from the QONNX file's by up to {difference}, "

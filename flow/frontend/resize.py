@@ -1,24 +1,25 @@
 """Gives a convolutional network another picture size, with the weights that it has."""
 
 import math
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
 import onnx
 from onnx import helper
 
-from irdc.flow.frontend import gates
-from irdc.flow.frontend.nodes import shapes
+from irdc.flow.frontend import gates, qonnx_file
+from irdc.flow.frontend.nodes import is_channels_last, picture_input
+from irdc.flow.frontend.source import Source
 from irdc.flow.frontend.tidy import tidy
 from irdc.flow.graph import Tensor
 from irdc.flow.graph.ops.dynamic_scale import BYTE, DynamicScale
 from irdc.hw.driver.errors import IrdcError
-from irdc.hw.driver.spec import CLASSIFIER, Spec
+from irdc.hw.driver.spec import CLASSIFIER
 
 
-def _input_of(node: onnx.NodeProto, known: dict[str, tuple[int, ...]]) -> Tensor:
-    _, channels, rows, columns = known[node.input[0]]
-    return Tensor(node.input[0], (rows, columns, channels), BYTE)
+def _input_of(node: onnx.NodeProto, source: Source) -> Tensor:
+    return Tensor(node.input[0], source.map_shape(node.input[0]), BYTE)
 
 
 def _for_input(gate: DynamicScale, tensor: Tensor) -> DynamicScale:
@@ -40,54 +41,66 @@ def _for_input(gate: DynamicScale, tensor: Tensor) -> DynamicScale:
 
 def _lift_gates(model: onnx.ModelProto) -> dict[str, DynamicScale]:
     """Put an identity in each gate's place, since its node holds its size."""
-    known, lifted = shapes(model), {}
-    for node in filter(gates.is_gate, model.graph.node):
-        gate = gates.operator(node, _input_of(node, known), 1)
-        assert isinstance(gate, DynamicScale)
-        lifted[gate.name] = gate
-        node.CopyFrom(helper.make_node("Identity", node.input, node.output, node.name))
+    source, lifted, nodes = Source(gates.collapsed(model)), {}, []
+    needed = source.ancestors(source.outputs)
+    for node in source.model.graph.node:
+        if gates.is_gate(node):
+            gate = gates.operator(node, _input_of(node, source), 1)
+            assert isinstance(gate, DynamicScale)
+            lifted[gate.name] = gate
+            nodes.append(helper.make_node("Identity", node.input, node.output, node.name))
+        elif node.output[0] in needed:
+            nodes.append(node)
+    graph = model.graph
+    constants = [tensor for tensor in graph.initializer if tensor.name in needed]
+    graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, constants))
     return lifted
 
 
-def _resize_spec(model: onnx.ModelProto, height: int, width: int) -> None:
-    known = shapes(model)
-    grids = [(*known[output.name], 1, 1)[2:4] for output in model.graph.output]
-    for note in model.metadata_props:
-        if note.key == "irdc.spec":
-            spec = Spec.from_json(note.value)
-            if spec.kind == CLASSIFIER and grids != [(1, 1)]:
-                raise IrdcError("this classifier takes one picture size only")
-            heads = tuple(
-                replace(head, rows=grid[0], columns=grid[1])
-                for head, grid in zip(spec.heads, grids, strict=True)
-            )
-            note.value = replace(spec, height=height, width=width, heads=heads).to_json()
+def _set_size(graph: onnx.GraphProto, height: int, width: int) -> None:
+    for node in graph.node:
+        if node.op_type == "ReduceSum":  # The constant that makes it a mean would now be wrong.
+            raise IrdcError(f"the layer {node.name!r} was made for one picture size")
+    picture = picture_input(graph)
+    first = 1 if is_channels_last(picture) else 2
+    rows, columns = picture.type.tensor_type.shape.dim[first : first + 2]
+    rows.dim_value, columns.dim_value = height, width
+    del graph.value_info[:]
+    for output in graph.output:
+        output.type.tensor_type.ClearField("shape")
+
+
+def _resize_export(model: onnx.ModelProto, height: int, width: int) -> None:
+    spec, lifted = qonnx_file.spec_of(model), _lift_gates(model)
+    _set_size(model.graph, height, width)
+    tidy(model)
+    source = Source(model)
+    for node in model.graph.node:
+        if gate := lifted.get(node.output[0]):
+            node.CopyFrom(gates.node(_for_input(gate, _input_of(node, source))))
+    grids = [source.map_shape(name)[:2] for name in source.outputs]
+    if spec.kind == CLASSIFIER and grids != [(1, 1)]:
+        raise IrdcError("this classifier takes one picture size only")
+    heads = tuple(
+        replace(head, rows=rows, columns=columns)
+        for head, (rows, columns) in zip(spec.heads, grids, strict=True)
+    )
+    qonnx_file.describe(model, replace(spec, height=height, width=width, heads=heads), None)
 
 
 def resize(model: onnx.ModelProto, height: int, width: int) -> None:
     """Change a model in place. Strides and anchors keep their pixels, as receptive fields do."""
-    graph = model.graph
-    weights = {tensor.name for tensor in graph.initializer}
-    image = next(info for info in graph.input if info.name not in weights)
-    rows, columns = image.type.tensor_type.shape.dim[-2:]
-    if (rows.dim_value, columns.dim_value) == (height, width):
+    spec = qonnx_file.spec_of(qonnx_file.accelerated(deepcopy(model)))
+    if (spec.height, spec.width) == (height, width):
         return
-    lifted = _lift_gates(model)
-    for node in graph.node:
-        if node.op_type == "ReduceSum":  # The constant that makes it a mean would now be wrong.
-            raise IrdcError(f"its layer {node.name!r} was made for one picture size")
-    rows.dim_value, columns.dim_value = height, width
-    for output in graph.output:
-        output.type.tensor_type.ClearField("shape")
     try:
-        tidy(model)
-    except onnx.shape_inference.InferenceError:
+        if qonnx_file.is_export(model):
+            _resize_export(model, height, width)
+        else:
+            _set_size(model.graph, height, width)
+            qonnx_file.accelerated(deepcopy(model))
+    except (IrdcError, ValueError, onnx.shape_inference.InferenceError) as error:
         raise IrdcError(
-            f"its layers do not fit together at {height}x{width}: try multiples of 32, "
-            "unless it has a linear layer, which takes one size only"
+            f"it cannot take {height}x{width}: {str(error).splitlines()[0]}\n"
+            "Most networks need multiples of 32, and a linear layer or a reshape fixes the size"
         ) from None
-    known = shapes(model)
-    for node in model.graph.node:
-        if gate := lifted.get(node.output[0]):
-            node.CopyFrom(gates.node(_for_input(gate, _input_of(node, known))))
-    _resize_spec(model, height, width)

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from brevitas.nn import QuantLinear
 
 from irdc.flow import models
 from irdc.flow.boards import load_board
@@ -15,6 +16,7 @@ from irdc.flow.frontend.cpu import CpuNetwork
 from irdc.flow.graph import ops
 from irdc.hw.driver.errors import IrdcError
 from irdc.model.checkpoint import save_detector
+from irdc.model.integer.arithmetic import convolution, quantiser
 from irdc.model.integer.random_network import random_detector
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -59,6 +61,22 @@ def test_a_file_at_another_size_is_the_same_network(saved):
     network = random_detector((32, 32), 8, [(8, 1), (16, 2)], [1, 2])
     image, found = outputs_at(saved(network), (48, 80))
     check(found, network(image))
+
+
+def test_a_network_from_elsewhere_takes_another_size_unless_a_layer_fixes_it(saved):
+    torch.manual_seed(0)
+    layers = (
+        quantiser(8, False),
+        convolution(torch.randint(-7, 8, (4, 3, 3, 3)), 4),
+        quantiser(16, True),
+    )
+    network = torch.nn.Sequential(*layers)
+    image, found = outputs_at(saved(network, (8, 8)), (6, 12))
+    check(found, [network(image).detach()])
+
+    linear = torch.nn.Sequential(*layers, torch.nn.Flatten(), QuantLinear(144, 2, bias=False))
+    with pytest.raises(IrdcError, match="cannot take 6x12"):
+        models.resolve(saved(linear, (8, 8)), (6, 12))
 
 
 def test_a_gated_run_is_frozen_again_for_its_new_size(untrained, tmp_path):

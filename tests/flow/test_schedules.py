@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from irdc.flow import explore
 from irdc.flow.cli import main
+from irdc.flow.dataflow import fitting
 from irdc.hw.driver.bundle import Bundle
 
 MODEL = Path(__file__).parents[1] / "stored" / "model.onnx"
@@ -14,8 +16,8 @@ Z2 = "--board", "pynq-z2"
 LARGE = (
     "scenes",
     "--set=image_size=32",
-    "--set=network.widths=[64,512]",
-    "--set=network.depths=[1,5]",
+    "--set=network.widths=[32,1024]",
+    "--set=network.depths=[1,2]",
     "--set=network.heads=[8]",
 )
 
@@ -24,6 +26,8 @@ LARGE = (
 def irdc(tmp_path, monkeypatch, capsys):
     """Run a command, and return its JSON, or else its error."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(explore, "board_names", lambda: ["pynq-z2", "zcu104"])
+    monkeypatch.setattr(fitting, "FRONTIER_POINTS", 2)
 
     def run(command, *options):
         status = main(
