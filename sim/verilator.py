@@ -106,14 +106,14 @@ def build(
     top: str,
     parameters: Mapping[str, int | str] | None = None,
     *,
-    public: str = "*",
+    public: Sequence[str] = ("*",),
     arguments: Sequence[str] = (),
     optimise: bool = True,
 ) -> Path:
     """Return the simulator of `top`, which takes that name.
 
-    cocotb sees the signals of `top` that match the pattern `public`. `parameters` are SystemVerilog
-    literals, and `arguments` go to Verilator. Short runs are quicker without `optimise`. With
+    cocotb sees the signals of `top` that match a pattern of `public`. `parameters` are
+    SystemVerilog literals, and `arguments` go to Verilator. Short runs are quicker without `optimise`. With
     the argument `--trace-vcd`, the simulator accepts `--trace --trace-file FILE.vcd`.
     """
     toolchain = _toolchain()
@@ -131,16 +131,15 @@ def build(
         with tempfile.TemporaryDirectory() as scratch:
             generated = Path(scratch)
             control = generated / "public.vlt"
-            control.write_text(
-                f'`verilator_config\npublic_flat_rw -module "{top}" -var "{public}"\n'
-            )
+            rules = (f'public_flat_rw -module "{top}" -var "{name}"\n' for name in public)
+            control.write_text("".join(["`verilator_config\n", *rules]))
             verilate(*options, "-Mdir", generated, control, *sources)
             _link(generated, runtime, folder / top, optimise, "--trace-vcd" in arguments)
 
     parts: list[str | Path] = [
         *toolchain,
         *options,
-        public,
+        *public,
         str(optimise),
         Path(__file__),
         *sources,

@@ -20,8 +20,10 @@ from irdc.sim import verilator
 from .messages import REPLY, REQUEST
 
 HANDSHAKE = Path(hw.__file__).parent / "rtl" / "common" / "irdc_handshake.sv"
+PUBLIC = "s_axi_*", "*_i", "rst_ni"  # the signals that cocotb drives or reads
 BENCH = tuple(Path(__file__).with_name(f"irdc_board{part}.sv") for part in ("_pkg", "_port", ""))
 PAGE = 4096
+JUNK = np.random.default_rng(0).integers(0, 256, 4093, np.uint8)  # what a new buffer holds
 FIRST_ADDRESS, LAST_ADDRESS = 0x0100_0000, 0x7FFF_FFFF
 
 
@@ -41,7 +43,7 @@ class SimulatedBuffer:
 
     def __init__(self, memory: BinaryIO, allocated: BinaryIO, address: int, size: int) -> None:
         self.address = address
-        self.array = np.zeros(size, np.uint8)
+        self.array = np.resize(JUNK, size)
         self._memory, self._allocated = memory, allocated
         self.live = True
         self._mark(b"\1")
@@ -92,6 +94,7 @@ class SimulatedBoard:
                 [*design_sources(rtl), *BENCH, *sources],
                 "irdc_board",
                 ports,
+                public=PUBLIC,
                 arguments=arguments,
                 optimise=optimise,
             )

@@ -19,6 +19,7 @@ PERIOD = 2  # time steps
 async def serve(dut: Any) -> None:
     requests, replies = map(int, os.environ["IRDC_BOARD_PIPES"].split())
     logging.disable(logging.INFO)
+    dut.rst_ni.value = 0
     Clock(dut.clk_i, PERIOD, impl="gpi").start()
     bus = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axi"), dut.clk_i)
 

@@ -25,6 +25,7 @@ from irdc.sim.networks.maker import Maker, picture, random_graph
 
 SMALL = {"rows": 2, "map_words": 128, "weight_words": 64, "ultra": False, "engines": 1}
 TARGET = Target(load_board("pynq-z2"), hardware=SMALL)
+RANDOM_START = "+verilator+rand+reset+2", "+verilator+seed+1"  # in every register and RAM
 STALLING = {"latency": 70, "stall": 50}
 
 
@@ -45,7 +46,7 @@ def simulate(tmp_path_factory):
         manifest |= {"cycles_per_frame": cycles, "spec": json.loads(spec.to_json())}
         (folder / "bundle.json").write_text(json.dumps(manifest | design.write(folder)))
         if not boards:
-            boards.append(SimulatedBoard(folder))
+            boards.append(SimulatedBoard(folder, plusargs=RANDOM_START))
             boards[0].close = lambda: None
         boards[0].set_memory(**memory or {})
         timeout = (10 * cycles + 50_000) / 1e8

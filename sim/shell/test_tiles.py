@@ -25,7 +25,7 @@ def copied(monkeypatch):
     sizes, flush = [], device.SimulatedBuffer.flush
 
     def record(buffer):
-        if buffer.array.any():
+        if not np.array_equal(buffer.array[:1000], device.JUNK[: len(buffer.array[:1000])]):
             sizes.append(buffer.array.size)
         flush(buffer)
 

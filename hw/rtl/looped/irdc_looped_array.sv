@@ -103,6 +103,7 @@ module irdc_looped_array
 
     wire [7:0] ones = run_i.odd ? 8'(Lanes / 2) : counts[Block];
     wire [8:0] shared = planar_q ? {{2{!ones[7]}}, ones[6:0]} : {1'b0, channel_q};
+    wire [8:0] below = shared - 1'b1;
 
     always_ff @(posedge clk_i) begin
       pixel_q   <= pixels_i[r];
@@ -114,7 +115,8 @@ module irdc_looped_array
       // There are more flip-flops to spare than LUTs to make shift registers of.
       (* keep = "true", shreg_extract = "no" *) logic [r:0][8:0] values_q;
 
-      always_ff @(posedge clk_i) values_q <= (9 * r + 9)'({values_q, 9'(shared + {1'b0, own})});
+      // This is shared + own. As a difference, each bit's multiplexer and adder share a LUT.
+      always_ff @(posedge clk_i) values_q <= (9 * r + 9)'({values_q, 9'(below - ~{1'b0, own})});
 
       irdc_looped_mac u_mac (
           .clk_i, .a_i(factors_q[r][f]), .b_i(values_q[r]), .clear_i(clear_q[r]),
@@ -145,7 +147,7 @@ module irdc_looped_array
   endfunction
 
   for (genvar f = 0; f < Block; f++) begin : g_drain
-    logic [SpillBits+31:0] picked_q, waited_q, whole_q;
+    (* keep = "true", shreg_extract = "no" *) logic [SpillBits+31:0] picked_q, waited_q, whole_q;
     logic [SpillBits-1:0] spill_q, upper_q;
     logic [SpillBits+15:0] high_q;
     logic [33:0] low_q;

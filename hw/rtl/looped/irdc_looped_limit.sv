@@ -17,39 +17,56 @@ module irdc_looped_limit
     input  wire  signed [47:0]     totals_i[Block],
     output logic signed [BITS-1:0] y_o[Block]
 );
+  // The shift is by whole bytes, and then by up to Fine bits. At each, the bits that are dropped
+  // show whether it was a tie, and those above the result whether it is beyond every limit.
+  localparam int unsigned Fine = COARSE ? 0 : 7, Kept = BITS + Fine;
+
+  wire [1:0] bytes = limit_i.shift[4:3];
   wire [2:0] fine = COARSE ? '0 : limit_i.shift[2:0];
-  wire [5:0] shift = {1'b0, limit_i.shift[4:3], fine} + (COARSE ? 6'd8 : 6'd0);
   wire signed [BITS-1:0] low = limit_i.low[BITS-1:0], high = limit_i.high[BITS-1:0];
 
-  logic [47:0] above_q, below_q;  // the bits that only repeat y's sign, and those that are dropped
+  logic [3:0] dropped_bytes_q;
+  logic [7:0] sign_bytes_q, dropped_bits_q;
 
   always_ff @(posedge clk_i) begin
-    above_q <= '1 << BITS - 1 << shift;
-    below_q <= ~('1 << shift);
+    dropped_bytes_q <= ~('1 << bytes << COARSE);
+    sign_bytes_q    <= '1 << bytes << COARSE;
+    dropped_bits_q  <= ~('1 << fine);
   end
 
   for (genvar c = 0; c < Block; c++) begin : g_channel
     wire negative = totals_i[c][47];
-    wire [63:0] total = {{16{negative}}, totals_i[c]} >> (COARSE ? 8 : 0);
+    wire [63:0] total = {{16{negative}}, totals_i[c]};
+    wire [63:0] unlike_sign = (total ^ {64{negative}}) >> Kept - 1;
 
-    logic [BITS+6:0] coarse_q;
+    logic [3:0] nonzero;
+    logic [7:0] unlike;
+    logic [Kept-1:0] coarse_q;
     logic signed [BITS-1:0] shifted_q, value_q;
     logic [1:0] negative_q, beyond_q;
     logic tie_q, under_q, over_q;
 
+    always_comb begin
+      for (int k = 0; k < 4; k++) nonzero[k] = total[8*k+:8] != '0;
+      for (int k = 0; k < 8; k++) unlike[k] = unlike_sign[8*k+:8] != '0;
+    end
+
+    wire [7:0] top_unlike_sign = 8'((coarse_q ^ {Kept{negative_q[0]}}) >> BITS - 1);
+    wire tie = tie_q && (COARSE || (coarse_q[7:0] & dropped_bits_q) == '0);
+    wire beyond = beyond_q[0] || (!COARSE && (top_unlike_sign & ~dropped_bits_q) != '0);
+
     always_ff @(posedge clk_i) begin
-      coarse_q   <= (BITS + 7)'(total >> {limit_i.shift[4:3], 3'd0});
-      tie_q      <= limit_i.even && (totals_i[c][31:0] & below_q[31:0]) == '0;
+      coarse_q   <= Kept'(total >> 8 * COARSE >> {bytes, 3'd0});
+      tie_q      <= limit_i.even && (nonzero & dropped_bytes_q) == '0;
       negative_q <= {negative_q[0], negative};
-      beyond_q   <= {beyond_q[0], ((totals_i[c] ^ {48{negative}}) & above_q) != '0};
-      shifted_q  <= BITS'(coarse_q >> fine) & ~BITS'(tie_q);
+      beyond_q   <= {beyond, (unlike & sign_bytes_q) != '0};
+      shifted_q  <= BITS'(coarse_q >> fine) & ~BITS'(tie);
       value_q    <= shifted_q;
       under_q    <= beyond_q[1] ? negative_q[1] : shifted_q < low;
       over_q     <= beyond_q[1] ? !negative_q[1] : shifted_q > high;
       y_o[c]     <= under_q ? low : over_q ? high : value_q;
     end
   end
-  wire unused = &below_q[47:32];
 endmodule
 
 `default_nettype wire

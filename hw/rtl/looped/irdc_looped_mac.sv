@@ -20,7 +20,7 @@ module irdc_looped_mac
   logic signed [8:0] b_q;
   (* use_dsp = "yes" *) logic signed [33:0] product_q;
   logic [2:0] clear_q;
-  logic [1:0] falling_q;
+  (* keep = "true", shreg_extract = "no" *) logic [1:0] falling_q;
   logic sign_q;
 
   wire signed [SpillBits+31:0] kept = clear_q[1] ? '0 : sum_o;

@@ -22,7 +22,7 @@ module irdc_looped_side
   localparam int unsigned RowBits = ROWS > 1 ? $clog2(ROWS) : 1;
 
   logic [Lanes-1:0] last_q[ROWS], earlier_q[ROWS];
-  logic [Block-1:0][7:0] low_q, high_q;
+  logic [Block-1:0][7:0] low_q, high_q, upper_q;
   logic [Block-1:0][15:0] beat;
   logic [4:0] write_q, read_q;
   logic [3:0] row_q;
@@ -41,6 +41,7 @@ module irdc_looped_side
     half_q  <= row_q[3];
     low_q   <= last_q[row_q[RowBits-1:0]];
     high_q  <= earlier_q[row_q[RowBits-1:0]];
+    upper_q <= run_i.wide_side ? earlier_q[row_q[RowBits-1:0]] : '0;
     // A beat is written as its token sets out, unless that has the lanes to wait for.
     write_q <= rst_ni ? write_q + 1'b1 : '0;
     read_q  <= write_q - 5'(DELAY - 2) - (run_i.kind == XNOR ? 5'(LaneCycles - 1) : '0);
@@ -48,7 +49,7 @@ module irdc_looped_side
 
   always_comb begin
     for (int c = 0; c < Block; c++) begin
-      beat[c] = {run_i.wide_side ? high_q[c] : 8'd0, half_q ? high_q[c] : low_q[c]};
+      beat[c] = {upper_q[c], half_q ? high_q[c] : low_q[c]};
     end
   end
 
