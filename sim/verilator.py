@@ -113,8 +113,8 @@ def build(
     """Return the simulator of `top`, which takes that name.
 
     cocotb sees the signals of `top` that match a pattern of `public`. `parameters` are
-    SystemVerilog literals, and `arguments` go to Verilator. Short runs are quicker without `optimise`. With
-    the argument `--trace-vcd`, the simulator accepts `--trace --trace-file FILE.vcd`.
+    SystemVerilog literals, and `arguments` go to Verilator. Short runs are quicker without
+    `optimise`. With the argument `--trace-vcd`, the simulator accepts `--trace --trace-file FILE`.
     """
     toolchain = _toolchain()
     options = [

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ from .regions import Regions, crop_regions
 from .schedules import Dataflow, Job, Looped
 from .tiles import Tiled, Window, as_tiled
 
+_place = lru_cache(maxsize=64)(Placement.of)  # A camera's frames, and its tiles, are all alike.
+
 
 def _until_failure(images: Iterable[Picture | Tiled], failures: list[Exception]) -> Iterator[Tiled]:
     """A source's failure is put by, to be raised after the results of its earlier pictures."""
@@ -30,21 +33,29 @@ def _until_failure(images: Iterable[Picture | Tiled], failures: list[Exception])
         failures.append(failure)
 
 
+def _cropped(image: Tiled) -> Tiled:
+    """The same windows, in the least rectangle that holds them all."""
+    picture, windows = image
+    if (windows[0].height, windows[0].width) == picture.shape[:2]:
+        return image
+    left, top, right, bottom = zip(*(window.corners for window in windows), strict=True)
+    x, y = min(left), min(top)
+    moved = [Window(w.x - x, w.y - y, w.width, w.height) for w in windows]
+    return Tiled(picture[y : max(bottom), x : max(right)], moved)
+
+
 def _uploads(image: Tiled, height: int, width: int) -> Iterator[Tiled]:
     """What to copy to DMA memory, and the windows of each copy, in the order of `image`'s.
 
-    That is one copy of the rectangle round all the windows, if the shell can read them in place.
-    Otherwise each window is copied alone, and scaled first if it is too large even then.
+    That is one copy for all the windows, if the shell can read them in place. Otherwise each window
+    is copied alone, and scaled first if it is too large even then.
     """
-    picture, windows = image
-    left, top, right, bottom = zip(*(window.corners for window in windows), strict=True)
-    x, y = min(left), min(top)
-    bounds = picture[y : max(bottom), x : max(right)]
+    picture, windows = image = _cropped(image)
     most = registers.MAX_TILED_BYTES if len(windows) > 1 else registers.MAX_PICTURE_BYTES
-    if bounds.size <= most and max(bounds.shape) <= registers.MAX_SIDE:
-        yield Tiled(bounds, [Window(w.x - x, w.y - y, w.width, w.height) for w in windows])
+    if picture.size <= most and max(picture.shape) <= registers.MAX_SIDE:
+        yield image
     elif len(windows) == 1:
-        yield as_tiled(letterbox(bounds, height, width))
+        yield as_tiled(letterbox(picture, height, width))
     else:
         for window in windows:
             yield from _uploads(Tiled(picture, [window]), height, width)
@@ -173,7 +184,7 @@ class Accelerator:
         """Queue a picture's windows, and give any results that had to make way for them."""
         self._check_open()
         size = self.spec.height, self.spec.width
-        placements = (Placement.of((w.height, w.width), *size) for w in image.windows)
+        placements = (_place((w.height, w.width), *size) for w in image.windows)
         for picture, windows in _uploads(image, *size):
             yield from self._make_room(picture.size + self._schedule.job_bytes)
             bgr = picture.strides[2] < 0  # Copy it as it lies; the shell orders the colours.
@@ -181,7 +192,7 @@ class Accelerator:
             stride = 3 * picture.shape[1]
             for x, y, width, height in windows:
                 yield from self._make_room(self._schedule.job_bytes)
-                place = Placement.of((height, width), *size)
+                place = _place((height, width), *size)
                 words = registers.picture(place, bgr, block.address + y * stride + 3 * x, stride)
                 job = self._schedule.job(words, level)
                 job.blocks.append(block)

@@ -34,6 +34,7 @@ class Pool:
     def __init__(self, device: Device, capacity: int) -> None:
         self._device = device
         self._budget = capacity // 2
+        self._in_use = 0  # bytes
         self._kept: list[Block] = []
         self._taken: list[Block] = []
         self._spare: list[Block] = []
@@ -45,16 +46,16 @@ class Pool:
         return self._kept[-1]
 
     def has_room(self, size: int) -> bool:
-        return sum(block.size for block in self._taken) + size <= self._budget
+        return self._in_use + size <= self._budget
 
     def take(self, size: int) -> Block:
         """A block with one user. It goes over the budget if it must."""
         size = aligned(size)
         # A larger block takes longer to flush, so it must not be much larger.
-        fitting = [block for block in self._spare if size <= block.size < 2 * size]
-        if fitting:
-            block = min(fitting, key=lambda block: block.size)
-            self._spare.remove(block)
+        for block in reversed(self._spare):
+            if size <= block.size < 2 * size:
+                self._spare.remove(block)
+                break
         else:
             while self._spare and (
                 len(self._spare) > MAX_SPARE
@@ -63,6 +64,7 @@ class Pool:
                 self._spare.pop(0).buffer.free()
             block = Block(self._device, size)
         block.users = 1
+        self._in_use += block.size
         self._taken.append(block)
         return block
 
@@ -70,13 +72,14 @@ class Pool:
         """One of its users has finished with it."""
         block.users -= 1
         if not block.users:
+            self._in_use -= block.size
             self._taken.remove(block)
             self._spare.append(block)
 
     def release_all(self) -> None:
         """Call this, and `free`, only once the accelerator has stopped."""
         self._spare += self._taken
-        self._taken = []
+        self._taken, self._in_use = [], 0
 
     def free(self) -> None:
         for blocks in self._kept, self._taken, self._spare:
