@@ -36,7 +36,8 @@ def measure(model: str, board: str, rounds: int, folder: Path) -> None:
     shape = (1 + rounds) * engines, *report["input_shape"]
     results = verify(folder, list(np.random.default_rng(0).integers(0, 256, shape, np.uint8)))
     done = [result.done_cycle or 0 for result in results]
-    cycles, predicted = (done[-1] - done[engines - 1]) / (rounds * engines), report["cycles_per_frame"]
+    cycles = (done[-1] - done[engines - 1]) / (rounds * engines)
+    predicted = report["cycles_per_frame"]
 
     target = f" (target {TARGETS[model]})" if board == "pynq-z2" and model in TARGETS else ""
     print(
