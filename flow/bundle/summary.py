@@ -57,7 +57,7 @@ def verdict(report: Report) -> Verdict:
 
 def notes(report: Report) -> list[str]:
     """Sentences on what the figures do not show."""
-    found = [f"Not {name}: {why}" for name, why in report.get("passed_over", {}).items()]
+    found = [f"Not {name}: {why}." for name, why in report.get("passed_over", {}).items()]
     if timing := report.get("timing"):
         rate = frame_rate(report) * timing["clock_mhz"] / report["clock_mhz"]
         found.append(
