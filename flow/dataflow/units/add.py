@@ -90,7 +90,7 @@ class ScaledAdd(Add):
     def logic(self) -> Resources:
         lane_ffs = 3 * self.out_type.bits + 2 * self._scales.bias_bits
         return Resources(
-            lut=15 + self.lanes * (2 * self.out_type.bits + 10),
+            lut=15 + self.lanes * (self.out_type.bits + 8),
             ff=25 + self.lanes * lane_ffs,
             dsp=self.lanes * sum(map(multipliers, self.in_types)),
         )

@@ -7,6 +7,7 @@ import numpy as np
 from irdc.flow.dataflow.units.base import Parameters
 from irdc.flow.dataflow.units.reorder import Reorder
 from irdc.flow.graph import BIT, Shape
+from irdc.flow.hardware.resources import Resources
 from irdc.model.integer.types import Integer
 
 
@@ -35,3 +36,6 @@ class BitPlanes(Reorder):
     def parameters(self) -> Parameters:
         bits, signed = self.in_type
         return {"LANES": self.lanes, "BEATS": self.beats, "BITS": bits, "SIGNED": signed}
+
+    def logic(self) -> Resources:
+        return super().logic() + Resources(lut=self.lanes)

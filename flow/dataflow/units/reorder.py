@@ -48,7 +48,7 @@ class Reorder(Unit):
         return [Memory("banks", self.lanes * self.in_type.bits, 2 * self.block_pixels * self.beats)]
 
     def logic(self) -> Resources:
-        address, width = clog2(self.block_pixels * self.beats), self.lanes * self.out_type.bits
+        address, width = clog2(self.block_pixels * self.beats), self.lanes * self.in_type.bits
         return Resources(lut=20 + 5 * address + width, ff=20 + 4 * address + 2 * width)
 
 

@@ -85,6 +85,7 @@ class Requant(requant.Scaling, Unit):
     def logic(self) -> Resources:
         out_bits = self.out_type.bits
         lane_luts = out_bits + 8 + self.even * (1 + self.shift // 5)
+        lane_luts += 40 * (multipliers(self.in_type) - 1)  # To add up two slices' products.
         return Resources(
             lut=10 + clog2(self.beats) + self.lanes * lane_luts,
             ff=20 + self.lanes * (3 * out_bits + 2 * self._scales.bias_bits),
