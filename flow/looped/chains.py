@@ -1,7 +1,8 @@
 """Which operators share a pass through the engine."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -16,8 +17,9 @@ from irdc.flow.graph.ops.requant import Requant, is_identity
 from irdc.flow.graph.ops.threshold import Threshold
 from irdc.flow.graph.tensor import Tensor
 from irdc.flow.looped.post import SECOND_BIAS_BITS, THIRD_BIAS_BITS, Held, Scale
-from irdc.flow.looped.rewrites import POOLED_BITS
+from irdc.flow.looped.rewrites import POOLED_BITS, STORED_BITS
 
+MAX_FUSED_TAPS = 16
 GATE_SHIFT = 7  # Of the requantiser that follows a gate, where the engine does both at once.
 
 
@@ -30,10 +32,10 @@ class Chain:
     source: Tensor
     front: Operator | None = None  # Makes the sums, or moves values and stands alone.
     first: Operator | None = None
-    lookup: Lookup | None = None
+    lookup: Operator | None = None
     second: Operator | None = None
     side: Tensor | None = None  # The other input, if `second` is a sum.
-    pool: Pool | None = None
+    pool: Operator | None = None
     third: Operator | None = None
     main: list[Operator] = field(default_factory=list)  # All of those but `third`.
 
@@ -50,37 +52,35 @@ class Chain:
         return (*self.main, self.third) if self.third else tuple(self.main)
 
 
-def is_movement(operator: Operator | None) -> bool:
+def is_movement(operator: Operator) -> bool:
     """Whether it computes nothing. A max pool of one pixel only crops or samples."""
     if isinstance(operator, Pool):
         window = operator.window
         return operator.rule == MAX and window.taps == 1 and max(window.pads) <= 0
-    return not isinstance(operator, Conv | DynamicScale | Requant | Threshold | Lookup | Add | None)
+    return not isinstance(operator, Conv | DynamicScale | Requant | Threshold | Lookup | Add)
 
 
-def _fits(operator: Operator | None, bias_bits: int) -> bool:
+def _makes_sums(operator: Operator) -> bool:
+    return isinstance(operator, Conv | DynamicScale) or getattr(operator, "rule", "") == SUM
+
+
+def _fits(operator: Operator, bias_bits: int) -> bool:
     """Whether it can be a later requantiser, however the register before it holds its values."""
     scale = Scale.of(operator)
-    if operator is None or scale is None:
+    if scale is None:
         return False
     held = Held(0, 1, 1 + operator.input.bipolar, operator.input.low)
     return all(form.coarse(bias_bits) for form in (scale, scale.after(held)))
 
 
-def _narrows_gate(operator: Operator | None) -> bool:
-    if not isinstance(operator, Requant) or np.ptp(operator.gain) or np.ptp(operator.bias):
+def _narrows_gate(operator: Operator) -> bool:
+    """Whether it rounds a gate's products to bytes as the engine does."""
+    scale = Scale.of(operator)
+    if scale is None or scale.signs or np.ptp(scale.gain) or np.ptp(scale.bias):
         return False
     products = np.arange(operator.input.low, operator.input.high + 1)
-    scale = Scale(
-        operator.low,
-        operator.high,
-        operator.gain[:1],
-        operator.bias[:1],
-        operator.shift,
-        operator.even,
-    )
-    usual = Scale.narrowing(GATE_SHIFT)(products).clip(operator.low, operator.high)
-    return bool((scale(products) == usual).all())
+    usual = Scale.narrowing(GATE_SHIFT)(products).clip(scale.low, scale.high)
+    return bool((scale.picked(slice(1))(products) == usual).all())
 
 
 class _Builder:
@@ -90,58 +90,46 @@ class _Builder:
 
     def chain(self, head: Operator) -> Chain:
         chain = Chain(head.input)
-        after: Operator | None = head
+        if is_movement(head):
+            chain.front, chain.main = head, [head]
+            return chain
 
-        def take() -> Operator:
-            nonlocal after
-            assert after is not None
-            operator = after
+        def take(fits: Callable[[Operator], object]) -> Operator | None:
+            """The next operator, which joins the chain if it fits this stage."""
+            operator = self.graph.only_reader(chain.result) if chain.main else head
+            if operator is None or operator.name in self.taken or not fits(operator):
+                return None
+            if isinstance(operator, Add):
+                chain.side = self._other(chain, operator)
             chain.main.append(operator)
-            self.taken.add(operator.name)
-            reader = self.graph.only_reader(operator.output)
-            after = reader if reader and reader.name not in self.taken else None
             return operator
 
-        if is_movement(head):
-            chain.front = take()
-            return chain
-        if isinstance(head, Conv | DynamicScale) or (isinstance(head, Pool) and head.rule == SUM):
-            chain.front = take()
-
+        chain.front = take(_makes_sums)
         if isinstance(head, DynamicScale):
-            if _narrows_gate(after):
-                chain.first = take()
-                if self._follows_gate(chain, after):
-                    chain.side = self._other(chain, after)
-                    chain.second = take()
+            chain.first = take(_narrows_gate)
+            chain.second = chain.first and take(partial(self._follows_gate, chain))
         else:
-            if Scale.of(after):
-                chain.first = take()
-            if isinstance(lookup := after, Lookup):
-                chain.lookup, _ = lookup, take()
-            if self._joins(chain, after) or _fits(after, SECOND_BIAS_BITS):
-                chain.side = self._other(chain, after)
-                chain.second = take()
-            if isinstance(pool := after, Pool) and self._pools(chain, pool):
-                chain.pool, _ = pool, take()
-
+            chain.first = take(Scale.of)
+            chain.lookup = take(lambda op: isinstance(op, Lookup))
+            chain.second = take(lambda op: self._joins(chain, op) or _fits(op, SECOND_BIAS_BITS))
+            chain.pool = take(partial(self._pools, chain))
         chain.third = next(self._thirds(chain.result), None)
         self.taken.update(operator.name for operator in chain.operators)
         return chain
 
     @staticmethod
-    def _other(chain: Chain, operator: Operator | None) -> Tensor | None:
+    def _other(chain: Chain, operator: Operator) -> Tensor | None:
         if not isinstance(operator, Add):
             return None
         own = chain.result if chain.main else chain.source
         return operator.inputs[operator.inputs[0].name == own.name]
 
-    def _joins(self, chain: Chain, operator: Operator | None) -> bool:
+    def _joins(self, chain: Chain, operator: Operator) -> bool:
         """The narrower input of a sum is the one to store."""
         other = self._other(chain, operator)
         return other is not None and (not chain.main or other.type.bits <= chain.result.type.bits)
 
-    def _follows_gate(self, chain: Chain, operator: Operator | None) -> bool:
+    def _follows_gate(self, chain: Chain, operator: Operator) -> bool:
         """After a gate there is no bias left, so the engine can only clip, or add codes."""
         if isinstance(operator, Requant):
             return is_identity(operator.gain, operator.bias, operator.shift)
@@ -156,16 +144,16 @@ class _Builder:
         )
 
     @staticmethod
-    def _pools(chain: Chain, pool: Pool) -> bool:
+    def _pools(chain: Chain, pool: Operator) -> bool:
         """A pool joins what comes before it only if no value is then computed twice."""
-        if not chain.main:
-            return True
+        if not (isinstance(pool, Pool) and chain.main):
+            return isinstance(pool, Pool)
         kernel, stride, dilation, pads = pool.window
         return (
             pool.rule == MAX
             and pool.input.type.bits <= POOLED_BITS
             and (kernel, dilation, pads[:2]) == (stride, (1, 1), (0, 0))
-            and 1 < pool.window.taps <= POOLED_BITS * 2
+            and 1 < pool.window.taps <= MAX_FUSED_TAPS
             and max(pads[2] - kernel[0], pads[3] - kernel[1]) < 0
             and not isinstance(chain.front, Pool)
         )
@@ -174,7 +162,7 @@ class _Builder:
         """A result's high byte is the third requantiser's, unless the result needs it."""
         if result.type.bits > POOLED_BITS and not self.graph.only_reader(result):
             return
-        if result.type.bits <= 2 * POOLED_BITS:
+        if result.type.bits <= STORED_BITS:
             for reader in self.graph.readers[result.name]:
                 if _fits(reader, THIRD_BIAS_BITS) and reader.out_type.bits <= POOLED_BITS:
                     yield reader

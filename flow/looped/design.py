@@ -4,6 +4,7 @@
 its instructions, and `timing` predicts how long those take.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,11 @@ from irdc.flow.graph import Graph
 from irdc.flow.hardware import looped_shell, room
 from irdc.flow.hardware.arithmetic import round_up
 from irdc.flow.looped import hardware as sizing
-from irdc.flow.looped import maps, report, tiling, timing
+from irdc.flow.looped import interleaving, maps, report, tiling, timing
 from irdc.flow.looped.emit import emit
 from irdc.flow.looped.hardware import Hardware
 from irdc.flow.looped.isa import BLOCK, REGION_BITS, WORD_BYTES, Region
+from irdc.flow.looped.layer import Layer
 from irdc.flow.looped.lowering import lower
 from irdc.flow.looped.maps import BYTES, Buffer, Coding, Map, View
 from irdc.flow.looped.program import Constants, Program
@@ -25,6 +27,7 @@ from irdc.hw.driver.looped import Entry, Executable, Tensor, picture_tensor
 from irdc.hw.driver.spec import Spec
 
 MIB = 2**20
+MAX_RUNS = 100_000  # Each has a few loads, and the engine counts to a million.
 
 
 @dataclass(frozen=True)
@@ -80,23 +83,33 @@ class _Compiler:
                 f"{self.board.name} has {most // MIB:,}: use a smaller picture or fewer weights"
             )
 
-    def compile(self, graph: Graph, tensor: Tensor, coding: Coding) -> Entry:
-        layers, outputs = lower(graph, _input(tensor, coding, graph.input.channels))
+    def plan_memory(self, stretches: Sequence[Sequence[Layer]]) -> int:
+        """Place the buffers of layers that run together, or in turn. Return the scratch bytes."""
         lives: dict[Region, dict[Buffer, range]] = {region: {} for region in Region}
-        for index, layer in enumerate(layers):
-            for buffer in layer.buffers:
+        for index, layers in enumerate(stretches):
+            for buffer in (buffer for layer in layers for buffer in layer.buffers):
                 born = lives[buffer.region].get(buffer, range(index, 0)).start
                 lives[buffer.region][buffer] = range(born, index + 1)
-        self.scratch_bytes = max(self.scratch_bytes, maps.place(lives[Region.SCRATCH]))
+        scratch_bytes = maps.place(lives[Region.SCRATCH])
         output_bytes = maps.place(dict.fromkeys(lives[Region.OUTPUT], range(1)))
-        self.require(self.hardware.engines * self.scratch_bytes + output_bytes)
+        self.require(self.hardware.engines * scratch_bytes + output_bytes)
+        return scratch_bytes
 
-        program = Program(self.hardware)
-        tilings = [tiling.choose(layer, self.hardware, self.bus) for layer in layers]
-        for tiled in tilings:
-            emit(tiled, program, self.constants, self.hardware)
-        profiles = timing.profile(program.instructions, self.bus)
-        self.passes += map(Pass, tilings, profiles)
+    def compile(self, graph: Graph, tensor: Tensor, coding: Coding) -> Entry:
+        hardware, bus = self.hardware, self.bus
+        layers, outputs = lower(graph, _input(tensor, coding, graph.input.channels))
+        self.plan_memory([[layer] for layer in layers])  # Refuses before any slow step.
+        tilings = [tiling.choose(layer, hardware, bus) for layer in layers]
+        if (runs := sum(each.runs for each in tilings)) > MAX_RUNS:
+            raise DoesNotFit(f"the program would take {runs:,} runs, and the most is {MAX_RUNS:,}")
+
+        stretches = list(interleaving.stretches(tilings, hardware, bus))
+        scratch_bytes = self.plan_memory([[t.layer for t in each.tilings] for each in stretches])
+        self.scratch_bytes, program = max(self.scratch_bytes, scratch_bytes), Program(hardware)
+        for stretch in stretches:
+            emit(*stretch, program, self.constants, hardware.rows)
+        profiles = timing.profile(program.instructions, bus)
+        self.passes += map(Pass, (t for stretch in stretches for t in stretch.tilings), profiles)
 
         start, code = len(self.code) // WORD_BYTES, program.encode()
         self.code += code

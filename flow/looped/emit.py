@@ -1,20 +1,21 @@
 """The instructions of a tiled layer."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
 
 from irdc.flow.hardware.arithmetic import ceil_div
+from irdc.flow.looped import weights
 from irdc.flow.looped.footprint import Footprint, Read, Tile
-from irdc.flow.looped.hardware import Hardware
 from irdc.flow.looped.isa import BLOCK, SUM_BITS, TABLE_ENTRIES, WORD_BYTES, Fields, Target
 from irdc.flow.looped.layer import Layer, refuse
-from irdc.flow.looped.maps import View
+from irdc.flow.looped.maps import Buffer, View
 from irdc.flow.looped.part import Part
 from irdc.flow.looped.post import CONSTANT_WORDS, GATE_WORD, Post
 from irdc.flow.looped.program import Constants, Program, linear
-from irdc.flow.looped.tiling import Tiling
+from irdc.flow.looped.tiling import Job, Tiling
 
 LARGEST_SUM = 2 ** (SUM_BITS - 1)
 SQUEEZED = LARGEST_SUM - LARGEST_SUM // 8  # The least that the array makes of a larger one.
@@ -27,7 +28,7 @@ def _post(parts: list[Part]) -> Post:
     if layer.gate:
         return post
     once = [part for part in parts if part.phases == parts[0].phases]
-    excess, least, most = np.sum([part.sums() for part in once], axis=0) >> 1
+    excess, least, most = np.sum([weights.sums(part) for part in once], axis=0) >> 1
     first = replace(post.first, bias=post.first.bias - post.first.gain * excess)
     for ends in (least, most):
         beyond = np.abs(ends) >= LARGEST_SUM
@@ -45,6 +46,19 @@ def _outputs(layer: Layer) -> dict[str, View]:
     return outputs | ({"high": layer.third.view} if layer.third else {})
 
 
+def _start(view: View, part: Part, tile: Tile) -> int:
+    return view.at(tile.image, *tile.corner) + part.blocks.start * view.block_bytes
+
+
+def written(job: Job) -> Iterator[tuple[Buffer, range]]:
+    """The bytes of each buffer that a job's results lie between."""
+    part, tile = job.runs[-1]
+    for view in _outputs(part.layer).values():
+        start = _start(view, part, tile)
+        last = start + (tile.size[0] - 1) * view.pitches[1] + (tile.size[1] - 1) * view.pitches[2]
+        yield view.buffer, range(start, last + 1)
+
+
 class _Emitter:
     def __init__(self, tiling: Tiling, program: Program, file: Constants, banks: int) -> None:
         self.layer, self.program, self.banks = tiling.layer, program, banks
@@ -54,7 +68,9 @@ class _Emitter:
 
         # Where things are in the weights file.
         self.table = range(0) if table is None else file.add(table.astype("<i2").tobytes())
-        self.weights = {part: file.add(part.weights()) for parts in tiling.groups for part in parts}
+        self.weights = {
+            part: file.add(weights.packed(part)) for parts in tiling.groups for part in parts
+        }
         self.constants: dict[Part, range] = {}
         for parts in tiling.groups:
             self.constants |= dict.fromkeys(parts, file.add(_post(parts).constants()))
@@ -99,8 +115,8 @@ class _Emitter:
             "first_tap": taps,
             "last_tap": taps + part.entries - 1,
             "weights": need(Target.WEIGHTS, self.weights[part]),
-            "word": self.tile(part.footprint, tile),
-            "side_word": self.tile(part.side, tile),
+            "word": (word := self.tile(part.footprint, tile)),
+            "side_word": word if self.layer.own_side else self.tile(part.side, tile),
         }
         if part.drains:
             lowest = need(Target.TABLE, self.table)
@@ -108,12 +124,12 @@ class _Emitter:
             fields["constants"] = self.constants_for(part, tile.image)
         self.program.run(fields, part.cycles, after_stores=not part.views)
 
-    def store(self, part: Part, tile: Tile) -> None:
-        (rows, columns), written = tile.size, []
+    def store(self, job: Job) -> None:
+        part, tile = job.runs[-1]
         fields: dict[str, int | Fields] = {
             "pixels": tile.pixels,
             "pitch": tile.pitch,
-            "columns": columns,
+            "columns": tile.size[1],
             "blocks": len(part.blocks),
             "whole": any(view.width > 3 for view in self.outputs.values()),
         }
@@ -122,24 +138,27 @@ class _Emitter:
             self.tallied.add(part)
         for name, view in self.outputs.items():
             _, row_pitch, pixel_pitch = view.pitches
-            start = view.at(tile.image, *tile.corner) + part.blocks.start * view.block_bytes
             fields[name] = {
                 "writes": 1,
-                "address": view.buffer.address + start,
+                "address": view.buffer.address + _start(view, part, tile),
                 "width": min(view.width, 3),
                 "pixel_pitch": pixel_pitch,
                 "row_jump": row_pitch - (tile.pitch - 1) * pixel_pitch,
             }
-            last = start + (rows - 1) * row_pitch + (columns - 1) * pixel_pitch
-            written.append((view.buffer, range(start, last + 1)))
-        self.program.store(fields, written)
+        self.program.store(fields, written(job))
 
 
-def emit(tiling: Tiling, program: Program, constants: Constants, hardware: Hardware) -> None:
-    program.begin_layer()
-    emitter = _Emitter(tiling, program, constants, hardware.rows)
-    for parts, image, corner in tiling.jobs():
-        for part in parts:
-            tile = tiling.tile(part, image, corner)
+def emit(
+    tilings: Sequence[Tiling], jobs: Iterable[Job], program: Program, file: Constants, banks: int
+) -> None:
+    """Add the jobs of some layers to a program, and their weights to a file."""
+    first = program.begin(len(tilings))
+    emitters = {
+        each.layer: (first + index, _Emitter(each, program, file, banks))
+        for index, each in enumerate(tilings)
+    }
+    for job in jobs:
+        program.layer, emitter = emitters[job.runs[0][0].layer]
+        for part, tile in job.runs:
             emitter.run(part, tile)
-        emitter.store(part, tile)
+        emitter.store(job)

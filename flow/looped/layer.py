@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from irdc.flow.graph.operator import Operator
-from irdc.flow.graph.window import Window
+from irdc.flow.graph.window import Pair, Window
 from irdc.flow.looped.isa import BLOCK
 from irdc.flow.looped.maps import Buffer, Map, View
 from irdc.flow.looped.post import Post
@@ -51,6 +52,7 @@ class Layer:
     pool: Window = POINT
     post: Post
     side: Map = ()
+    own_side: bool = False  # The side operand is the window's first tap.
     gate: Gate | None = None
     shape: tuple[int, int, int]  # Images, rows and columns of the results.
     second: Destination | None = None  # Of the second requantiser,
@@ -67,6 +69,16 @@ class Layer:
         views = [*self.source, *self.side, *(d.view for d in (self.second, self.third) if d)]
         views += [self.gate.factors] if self.gate else []
         return [half.buffer for view in views for half in view.halves()]
+
+    @cached_property
+    def phases(self) -> tuple[Pair, ...]:
+        """The places in the pool's window. With `own_side`, its own window covers two of them."""
+        each = self.window.kernel if self.own_side else (1, 1)
+        down, across = (
+            sorted({min(place, size - n) for place in range(0, size, n)})
+            for size, n in zip(self.pool.kernel, each, strict=True)
+        )
+        return tuple(product(down, across))
 
     @cached_property
     def used(self) -> np.ndarray:

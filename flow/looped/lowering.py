@@ -1,8 +1,5 @@
 """From the integer graph to the engine's layers, and the maps that they pass to one another."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +10,7 @@ from irdc.flow.graph.ops.conv import Conv
 from irdc.flow.graph.ops.dynamic_scale import DynamicScale
 from irdc.flow.graph.ops.pool import Pool
 from irdc.flow.graph.tensor import Tensor
-from irdc.flow.looped import maps, stages, totals
+from irdc.flow.looped import maps, pools, stages, totals
 from irdc.flow.looped.builder import Builder
 from irdc.flow.looped.chains import Chain, chains, is_movement
 from irdc.flow.looped.isa import Region
@@ -29,40 +26,6 @@ OUTPUT = Coding.holding(-(2**15), 2**15 - 1)
 class Lowered(NamedTuple):
     layers: list[Layer]
     outputs: list[Map]
-
-
-def _by_edges(layer: Layer) -> Iterator[Layer]:
-    """A layer for its pool's whole windows, and one for each edge that cuts them short."""
-    spans = []
-    unpooled = layer.window.size(layer.source[0].shape[1:])
-    for size, kernel, length in zip(layer.shape[1:], layer.pool.kernel, unpooled, strict=True):
-        last = length - (size - 1) * kernel
-        spans.append(
-            [(0, size - 1, kernel), (size - 1, 1, last)] if last < kernel else [(0, size, kernel)]
-        )
-    if len(spans[0]) == len(spans[1]) == 1:
-        yield layer
-        return
-    for down, across in product(*spans):
-        corner, size, kernels = ((down[n], across[n]) for n in range(3))
-        if 0 in size:
-            continue
-        skipped = np.multiply(corner, layer.pool.stride)
-        top, left = (layer.window.pads[:2] - skipped * layer.window.stride).tolist()
-        second, third = (
-            d and d._replace(view=d.view.sampled(corner, (1, 1), size))
-            for d in (layer.second, layer.third)
-        )
-        rest = skipped.tolist(), (1, 1), (unpooled - skipped).tolist()
-        yield replace(
-            layer,
-            window=layer.window._replace(pads=(top, left, 0, 0)),
-            pool=layer.pool._replace(kernel=kernels),
-            side=tuple(view.sampled(*rest) for view in layer.side),
-            shape=(layer.shape[0], *size),
-            second=second,
-            third=third,
-        )
 
 
 class _Lowering(Builder):
@@ -83,8 +46,7 @@ class _Lowering(Builder):
         if mixed or (pad is not None and any(view.coding.code(pad) is None for view in source)):
             low, high = maps.bounds(source)
             source = self.recoded(source, Coding.holding(min(low, pad or 0), max(high, pad or 0)))
-        needs_bytes = dense or pad is not None or chain.only_pools
-        if needs_bytes and any(view.coding.wide for view in source):
+        if chain.only_pools and any(view.coding.wide for view in source):
             raise refuse(chain.main[0], f"its input has {tensor.type.bits} bits, and the most is 8")
         return source
 
@@ -141,7 +103,7 @@ class _Lowering(Builder):
             depthwise=depthwise,
             window=window,
             pad_value=pad_value,
-            pool=chain.pool.window if chain.pool else POINT,
+            pool=chain.pool.window if isinstance(chain.pool, Pool) else POINT,
             side=side,
             gate=gate,
             shape=(self.images, *chain.result.shape[:2]),
@@ -150,8 +112,10 @@ class _Lowering(Builder):
         )
         if isinstance(front, Pool):
             totals.add_sums(self, layer)
-        else:  # A pool of its own pads with the least value, so its edges need no care.
-            self.layers += [layer] if chain.only_pools else _by_edges(layer)
+        elif chain.only_pools:  # It pads with the least value, so its edges need no care.
+            self.layers.append(pools.two_at_a_time(layer))
+        else:
+            self.layers += pools.by_edges(layer) if chain.pool else [layer]
 
     def output(self, tensor: Tensor) -> Map:
         """Views that are not yet in the output buffer are copied there."""

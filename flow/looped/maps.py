@@ -44,9 +44,9 @@ class Coding(NamedTuple):
         return self.top > BYTES.top
 
     def code(self, value: int) -> int | None:
-        """The byte that stands for a value, if one does."""
+        """What stands for a value, if anything of as many bytes as the codes does."""
         code, rest = divmod(value + self.zero, self.step)
-        return code if not rest and 0 <= code <= BYTES.top else None
+        return code if not rest and 0 <= code < 1 << 8 * (1 + self.wide) else None
 
 
 SIGNS, BYTES, SIGNED_BYTES = Coding(1, 2, 1), Coding(0, 1, 255), Coding(128, 1, 255)
@@ -62,6 +62,14 @@ class Buffer:
     @property
     def address(self) -> int:
         return self.region << REGION_BITS | self.offset
+
+    @property
+    def rows(self) -> int:
+        return self.size // self.row
+
+    def span(self, extent: range) -> slice:
+        """The rows that some bytes are in."""
+        return slice(extent.start // self.row, ceil_div(extent.stop, self.row))
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The share of a layer that one run instruction does for a tile: its operands, taps and weights."""
+"""The share of a layer that one run instruction does for a tile: its operands and its taps."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +10,6 @@ import numpy as np
 
 from irdc.flow.graph.window import Pair
 from irdc.flow.hardware.arithmetic import ceil_div, round_up
-from irdc.flow.hardware.popcount import recode
 from irdc.flow.looped import isa, maps
 from irdc.flow.looped.footprint import NOTHING, Axis, Footprint, Source
 from irdc.flow.looped.isa import BEATS, BLOCK, LANES, SLOTS, Fields, Kind
@@ -23,12 +22,6 @@ def _blocks(views: Map, blocks: range) -> View:
     view, _, first = next(e for e in reversed(list(maps.starts(views))) if e[2] <= blocks.start)
     start = BLOCK * (blocks.start - first)
     return view.picked(start, min(BLOCK * len(blocks), view.channels - start))
-
-
-def _slots(values: np.ndarray) -> bytes:
-    """[slots, filters] of 16 bits, as words of [filter, slot]."""
-    padded = np.pad(values.astype("<i2"), ((0, -len(values) % SLOTS), (0, 0)))
-    return padded.reshape(-1, SLOTS, BLOCK).swapaxes(1, 2).tobytes()
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,9 +76,10 @@ class Part:
         return down, across
 
     def _footprint(self, sources: Sequence[Source], offsets: list[Pair], stride: Pair) -> Footprint:
+        """One row or column of results has no stride."""
         down, across = (
-            Axis(tuple(sorted(set(along))), step if size > 1 else 1)
-            for along, step, size in zip(zip(*offsets), stride, self.layer.shape[1:])  # noqa: B905
+            Axis(tuple(sorted({offset[n] for offset in offsets})), stride[n] if size > 1 else 1)
+            for n, size in enumerate(self.layer.shape[1:])
         )
         return Footprint(tuple(sources), down, across)
 
@@ -93,7 +87,9 @@ class Part:
     def footprint(self) -> Footprint:
         layer, planes = self.layer, self.layer.activation_bits * self.planar
         sources = [
-            Source(half, layer.pad_code(v), planes) for v in self.views for half in v.halves()
+            Source(half, layer.pad_code(view) >> 8 * index & 0xFF, planes)
+            for view in self.views
+            for index, half in enumerate(view.halves())
         ]
         offsets = [self._offset(phase, tap) for phase in self.phases for tap in self.taps]
         down, across = np.multiply(layer.window.stride, layer.pool.stride).tolist()
@@ -109,10 +105,9 @@ class Part:
     # Steps
 
     def _count(self, source: Source) -> int:
-        view = source.view
-        return {Kind.XNOR: ceil_div(view.channels, LANES), Kind.DENSE: view.channels}.get(
-            self.kind, 1
-        )
+        if self.kind == Kind.DEPTHWISE:
+            return 1
+        return ceil_div(source.view.channels, LANES if self.planar else 1)
 
     @cached_property
     def _products(self) -> int:
@@ -121,10 +116,10 @@ class Part:
 
     @property
     def _side_steps(self) -> int:
-        return len(self.side.sources) * (1 + self.pairs)
+        return len(self.side.sources) * (1 + self.pairs) + (self.layer.own_side and self.drains)
 
     @property
-    def _lists(self) -> int:
+    def lists(self) -> int:
         return ceil_div(len(self.blocks), 1 + self.pairs)
 
     @cached_property
@@ -142,18 +137,16 @@ class Part:
         """For one turn of the banks."""
         layer, steps = self.layer, self._steps
         spacing = BEATS * self.drains + (self._side_steps > 1)
-        doubles = len(self.blocks) - self._lists
-        lists = doubles * max(steps, spacing + BEATS) + (self._lists - doubles) * max(
-            steps, spacing
-        )
+        doubles = len(self.blocks) - self.lists
+        lists = doubles * max(steps, spacing + BEATS) + (self.lists - doubles) * max(steps, spacing)
         return len(self.phases) * lists + (max(self.views[0].blocks, BEATS) if layer.gate else 0)
 
     @property
     def weight_words(self) -> int:
         if self.planar:
-            return self._lists * self._products * self.layer.weight_bits
+            return self.lists * self._products * self.layer.weight_bits
         spatial = self.views[0].blocks if self.layer.gate else 0
-        return ceil_div(self._lists * self._products + spatial, SLOTS)
+        return ceil_div(self.lists * self._products + spatial, SLOTS)
 
     @property
     def entries(self) -> int:
@@ -180,85 +173,19 @@ class Part:
             for n, second in product(reversed(range(len(side.sources))), (1, 0)[not self.pairs :]):
                 place = side.place(n, phase, pitch, banks)
                 listed.append({**place, "word": place["word"] + second, "count": 1, "side": 1})
+            if self.layer.own_side and self.drains:
+                listed.append(
+                    {
+                        **footprint.place(0, self._offset(phase, 0), pitch, banks),
+                        "count": 1,
+                        "side": 1,
+                    }
+                )
             if self.drains:
                 listed[-max(self._side_steps, 1)]["waits"] = 1
                 listed[-1] |= {"drain": 1, "commit": self.commits and phase == self.phases[-1]}
             entries += listed
         return np.array([isa.pack("tap_t", entry) for entry in entries], "<u4").tobytes()
-
-    # Weights
-
-    @cached_property
-    def _weights(self) -> np.ndarray:
-        """[filters, taps, channels]"""
-        weights = self.layer.weights[self.lanes].reshape(
-            BLOCK * len(self.blocks), self.layer.window.taps, -1
-        )
-        channels = (
-            slice(None) if self.layer.depthwise else slice(self.channels.start, self.channels.stop)
-        )
-        return weights[:, list(self.taps), channels]
-
-    def _coding(self, field: str) -> np.ndarray:
-        """A field of the coding of each of `_weights`' channels."""
-        if self.layer.depthwise:
-            return np.full(1, getattr(self.views[0].coding, field))
-        return maps.per_channel(self.views, field)
-
-    def _in_words(self) -> np.ndarray:
-        """The weights with each view's channels made up to whole words of lanes."""
-        parts = np.split(self._weights, [first for _, first, _ in maps.starts(self.views)][1:], 2)
-        padded = (np.pad(w, ((0, 0), (0, 0), (0, -w.shape[2] % LANES))) for w in parts)
-        weights = np.concatenate(list(padded), 2)
-        return weights | 1 if self.layer.odd else weights
-
-    def _planes(self) -> bytes:
-        bits = self.layer.weight_bits
-        weights = self._in_words().reshape(len(self.blocks), BLOCK, -1, LANES).swapaxes(1, 2)
-        digits = (weights + (2**bits - 1) >> 1 if self.layer.odd else weights).astype(np.uint8)
-        coded = recode(digits.reshape(-1, LANES, 1)).reshape(
-            -1, BLOCK, LANES
-        )  # Every plane at once.
-        planes = [np.packbits(coded & 1 << plane, 2, "little") for plane in range(bits)]
-        return np.stack(planes, 1).tobytes()
-
-    def weights(self) -> bytes:
-        if not self.views:
-            return b""
-        if self.planar:
-            return self._planes()
-        weights = self._weights * self._coding("step").astype(np.int16)
-        if self.views[0].upper:
-            weights = np.concatenate([weights, weights << 8], 2)
-        if self.pairs:
-            weights = np.pad(weights, ((0, -len(weights) % (2 * BLOCK)), (0, 0), (0, 0)))
-            low, high = weights.reshape(self._lists, 2, BLOCK, -1).swapaxes(0, 1)
-            weights = high << 8 | low & 0xFF
-        slots = weights.reshape(self._lists, BLOCK, -1).swapaxes(1, 2).reshape(-1, BLOCK)
-        if gate := self.layer.gate:
-            kernel = np.pad(gate.spatial_kernel, (0, -len(gate.spatial_kernel) % BLOCK))
-            slots = np.concatenate([kernel.reshape(-1, BLOCK), slots])
-        return _slots(slots)
-
-    def sums(self) -> np.ndarray:
-        """For each filter: what the array's sum has above the true one, and its least and most.
-
-        All are doubled, since the array halves XNOR sums only once every part is in them.
-        """
-        if not self.views:
-            return np.zeros((3, BLOCK * len(self.blocks)), np.int64)
-        layer = self.layer
-        rising, falling = (
-            self._weights.clip(*ends).sum(1, np.int64) for ends in ((0, None), (None, 0))
-        )
-        tops = self._coding("step") * np.maximum(self._coding("top"), 2**layer.activation_bits - 1)
-        if layer.depthwise and self.views[0].upper:
-            tops = self._coding("top")
-        centre = 0
-        if self.planar:
-            centre = -int(tops[0]) * self._in_words().sum((1, 2), np.int64)
-        zeros = (rising + falling) @ self._coding("zero")
-        return centre + 2 * np.array([zeros, falling @ tops, rising @ tops])
 
     def fields(self) -> Fields:
         """Of the run instruction, apart from where things are."""
@@ -266,8 +193,8 @@ class Part:
         fields = {
             "kind": self.kind,
             "stride": self.footprint.stride,
-            "side_stride": self.side.stride,
-            "last_block": (self._lists - 1) * (1 + self.pairs),
+            "side_stride": (self.footprint if layer.own_side else self.side).stride,
+            "last_block": (self.lists - 1) * (1 + self.pairs),
             "pairs": self.pairs,
             "lone": blocks % 2,
             "wide_side": len(self.side.sources) > 1,
@@ -297,6 +224,8 @@ class Part:
         if middle := len(self.phases) // 2:
             first = replace(self, phases=self.phases[:middle], commits=False)
             return first, replace(self, phases=self.phases[middle:])
+        if self.layer.own_side:
+            return None
         start, stop = self.channels.start, self.channels.stop
         cuts = (
             []
@@ -325,7 +254,6 @@ def parts_of(layer: Layer, kind: Kind, most_blocks: int, pairs: bool) -> Iterato
     edges = {layer.blocks, 0}
     for views in (layer.side, layer.source if layer.depthwise else ()):
         edges.update(first for _, _, first in maps.starts(views))
-    phases = tuple(product(*map(range, layer.pool.kernel)))
     channel_edges = [*block_starts(layer), maps.channels_of(layer.source)]
     for start, stop in pairwise(sorted(edges)):
         size = round_up(ceil_div(stop - start, ceil_div(stop - start, most_blocks)), 1 + pairs)
@@ -335,4 +263,4 @@ def parts_of(layer: Layer, kind: Kind, most_blocks: int, pairs: bool) -> Iterato
             taps, channels = (np.flatnonzero(used.any(axis)).tolist() or [0] for axis in (1, 0))
             begin = max(edge for edge in channel_edges if edge <= channels[0])
             end = min([edge for edge in channel_edges if edge > channels[-1]] or [0])
-            yield Part(layer, kind, blocks, range(begin, end), tuple(taps), phases, pairs)  # type: ignore[arg-type]
+            yield Part(layer, kind, blocks, range(begin, end), tuple(taps), layer.phases, pairs)

@@ -80,7 +80,7 @@ _CHUNKS = {
     Target.WEIGHTS: (WORD_BYTES, BLOCK),
     Target.TAPS: (4, 1),
     Target.TABLE: (2, 1),
-    Target.CONSTANTS: (WORD_BYTES, RUN_BLOCKS * CONSTANT_WORDS),
+    Target.CONSTANTS: (WORD_BYTES, CONSTANT_WORDS),
 }
 
 
@@ -94,22 +94,23 @@ def linear(target: Target, address: int, chunk: int, chunks: int, stride: int = 
 class Program:
     def __init__(self, hardware: Hardware) -> None:
         self.instructions: list[Instruction] = []
-        self.layer = -1
-        sizes = hardware.map_words, hardware.weight_words, isa.TAP_ENTRIES, isa.TABLE_ENTRIES, 2
-        self._memories = [_Memory(size) for size in sizes]
+        self.layer = self.layers = 0  # The one that is being written, and how many there are.
+        sizes = hardware.map_words, hardware.weight_words, isa.TAP_ENTRIES, isa.TABLE_ENTRIES
+        self._memories = [_Memory(size) for size in (*sizes, 2 * RUN_BLOCKS)]
         self._loads = self._runs = self._long_ago = 0
         self._stored_runs = [-1]  # For each count of stores, the runs that those come from.
         self._stores: dict[Buffer, np.ndarray] = {}  # That each row of a buffer is complete after.
         self._wanted: list[Instruction] = []  # The loads for the next run.
 
-    def begin_layer(self) -> None:
-        self.layer += 1
-        self._long_ago = self._runs - RECENT_RUNS
+    def begin(self, layers: int) -> int:
+        """Start some layers, and return the number of the first."""
+        self.layers, self._long_ago = self.layers + layers, self._runs - RECENT_RUNS
+        return self.layers - layers
 
     def _rows(self, buffer: Buffer, extent: range) -> np.ndarray:
         if buffer not in self._stores:
-            self._stores[buffer] = np.zeros(buffer.size // buffer.row, np.int64)
-        return self._stores[buffer][extent.start // buffer.row : ceil_div(extent.stop, buffer.row)]
+            self._stores[buffer] = np.zeros(buffer.rows, np.int64)
+        return self._stores[buffer][buffer.span(extent)]
 
     def _load(self, read: Read, start: int, runs: int) -> None:
         """The read's `word` counts from `start`."""

@@ -7,6 +7,7 @@ import numpy as np
 from irdc.flow.graph.operator import Operator
 from irdc.flow.graph.ops.add import Add
 from irdc.flow.graph.ops.dynamic_scale import DynamicScale
+from irdc.flow.graph.ops.lookup import Lookup
 from irdc.flow.looped import maps
 from irdc.flow.looped.chains import GATE_SHIFT, Chain
 from irdc.flow.looped.isa import TABLE_ENTRIES
@@ -81,7 +82,7 @@ def _plain(chain: Chain, source: Map, side: Map) -> tuple[Post, Held]:
     if held.high - held.low >= 2**STORED_BITS:
         raise refuse(chain.main[0], f"it needs a quantiser of at most {STORED_BITS} bits after it")
 
-    if chain.lookup:
+    if isinstance(chain.lookup, Lookup):
         indices = held.step * np.arange(held.low, held.high + 1) + held.base
         table = chain.lookup.table[indices - chain.lookup.input.low].astype(np.int64)
         if len(table) > TABLE_ENTRIES:

@@ -163,7 +163,7 @@ def _speeds(working: list[_Task | None], ring: float, least: float) -> list[floa
 
 def profile(program: Sequence[Instruction], bus: Bus) -> list[Profile]:
     """Step from each change in what the units do to the next."""
-    profiles = [Profile() for _ in range(program[-1].layer + 1)]
+    profiles = [Profile() for _ in range(max(each.layer for each in program) + 1)]
     tasks = _tasks(program, bus, profiles)
     finished, produced = [0, 0, 0], 0
     now, ring, ended = float(JOB + 2 * bus.latency), 0.0, 0.0

@@ -1,7 +1,7 @@
 // 64 bits for each channel of a block, which hold for a token's beats from ten cycles after it.
 //
 // A block lasts eight beats, so the memory is only a byte a channel wide. It is loaded at the
-// address {half, block, INDEX, byte}, lowest byte first.
+// address {place, INDEX, byte}, lowest byte first.
 `default_nettype none
 
 module irdc_looped_constants
@@ -14,7 +14,7 @@ module irdc_looped_constants
     input  wire fill_t  fill_i,
     input  wire token_t token_i,
     /* verilator lint_on UNUSEDSIGNAL */
-    input  wire         half_i,
+    input  wire  [5:0]  first_i,  // the place of the run's first block
     output logic [63:0] words_o[Block]
 );
   logic [Block-1:0][7:0] bytes;
@@ -23,7 +23,7 @@ module irdc_looped_constants
   irdc_ram #(.WIDTH(Lanes), .DEPTH(2 * RunBlocks * Beats), .BLOCK(1)) u_bytes (
       .clk_i, .we_i(fill_i.targets[CONSTANTS] && fill_i.word[4:3] == INDEX),
       .waddr_i({fill_i.word[10:5], fill_i.word[2:0]}), .wdata_i(fill_i.data),
-      .re_i(1'b1), .raddr_i({half_i, token_i.block, token_i.row}), .rdata_o(bytes)
+      .re_i(1'b1), .raddr_i({6'(first_i + 6'(token_i.block)), token_i.row}), .rdata_o(bytes)
   );
 
   always_ff @(posedge clk_i) complete_q <= {complete_q[0], token_i.valid && &token_i.row};

@@ -91,7 +91,7 @@ package irdc_looped_pkg;
     logic [2:0]  last_weight;    // and of the weights,
     logic        odd;            // whose planes are ±1, or else two's complement
     logic [1:0]  exponent;       // XNOR: of the lowest planes' worth
-    logic        constants;      // which half of their memories
+    logic [5:0]  constants;      // the first block's place in their memories
     logic        tallies;        // the sums are the store unit's tallies, not the array's,
     logic        coarse;         // without their lowest CoarseBits
     logic        gate;           // the dynamic scale factor; the first tap gives the spatial factor

@@ -62,7 +62,7 @@ module irdc_looped_post
 
   for (genvar k = 0; k < 4; k++) begin : g_constants
     irdc_looped_constants #(.INDEX(2'(k))) u_constants (
-        .clk_i, .fill_i, .token_i(tokens[Needed[k]-Reading]), .half_i(run_i.constants),
+        .clk_i, .fill_i, .token_i(tokens[Needed[k]-Reading]), .first_i(run_i.constants),
         .words_o(constants[k])
     );
   end

@@ -1,0 +1,65 @@
+"""Max pools: those that end a layer, and those that are a layer."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from irdc.flow.graph.window import Pair, Window
+from irdc.flow.looped import maps
+from irdc.flow.looped.layer import Layer
+from irdc.flow.looped.post import SECOND_BIAS_BITS, Scale
+
+
+def _spans(size: int, kernel: int, length: int) -> list[tuple[int, int, int]]:
+    """The first, the number and the kernel of an axis's whole windows, and of one cut short."""
+    last = length - (size - 1) * kernel
+    spans = [(0, size - 1, kernel), (size - 1, 1, last)] if last < kernel else [(0, size, kernel)]
+    return [span for span in spans if span[1]]
+
+
+def by_edges(layer: Layer) -> Iterator[Layer]:
+    """A layer for its pool's whole windows, and one for each edge that cuts them short."""
+    unpooled = layer.window.size(layer.source[0].shape[1:])
+    for down, across in product(*map(_spans, layer.shape[1:], layer.pool.kernel, unpooled)):
+        corner, size, kernel = ((down[n], across[n]) for n in range(3))
+        skipped = np.multiply(corner, layer.pool.stride)
+        top, left = (layer.window.pads[:2] - skipped * layer.window.stride).tolist()
+        second, third = (
+            d and d._replace(view=d.view.sampled(corner, (1, 1), size))
+            for d in (layer.second, layer.third)
+        )
+        rest = skipped.tolist(), (1, 1), (unpooled - skipped).tolist()
+        yield replace(
+            layer,
+            window=layer.window._replace(pads=(top, left, 0, 0)),
+            pool=layer.pool._replace(kernel=kernel),
+            side=tuple(view.sampled(*rest) for view in layer.side),
+            shape=(layer.shape[0], *size),
+            second=second,
+            third=third,
+        )
+
+
+def two_at_a_time(layer: Layer) -> Layer:
+    """A layer that only pools, in half the time: max(a, b) = max(b − a, 0) + a.
+
+    Sums leave the array slowly, and this sends one for every two values.
+    """
+    pool, (low, high) = layer.pool, maps.bounds(layer.source)
+    if pool.taps == 1 or any(view.coding.step > 1 for view in layer.source):
+        return layer
+    kernel: Pair = (1, 2) if pool.kernel[1] > 1 else (2, 1)
+    lanes, zeros = maps.lanes_of(layer.source), maps.per_channel(layer.source, "zero")
+    second = Scale(low, high, bias=-zeros, side_gain=np.ones(1, np.int64)).coarse(SECOND_BIAS_BITS)
+    assert second is not None
+    return replace(
+        layer,
+        weights=layer.weights * np.array([-1, 1], np.int16).reshape(*kernel, 1),
+        window=Window(kernel, dilation=pool.dilation),
+        post=layer.post._replace(
+            first=Scale(0, high - low).in_lanes(lanes), second=second.in_lanes(lanes)
+        ),
+        own_side=True,
+    )
