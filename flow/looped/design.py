@@ -107,7 +107,7 @@ class _Compiler:
         scratch_bytes = self.plan_memory([[t.layer for t in each.tilings] for each in stretches])
         self.scratch_bytes, program = max(self.scratch_bytes, scratch_bytes), Program(hardware)
         for stretch in stretches:
-            emit(*stretch, program, self.constants, hardware.rows)
+            emit(stretch, program, self.constants, hardware.rows)
         profiles = timing.profile(program.instructions, bus)
         self.passes += map(Pass, (t for stretch in stretches for t in stretch.tilings), profiles)
 

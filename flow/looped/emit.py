@@ -1,8 +1,8 @@
 """The instructions of a tiled layer."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from irdc.flow.looped.maps import Buffer, View
 from irdc.flow.looped.part import Part
 from irdc.flow.looped.post import CONSTANT_WORDS, GATE_WORD, Post
 from irdc.flow.looped.program import Constants, Program, linear
-from irdc.flow.looped.tiling import Job, Tiling
+from irdc.flow.looped.tiling import Job, Stretch, Tiling
 
 LARGEST_SUM = 2 ** (SUM_BITS - 1)
 SQUEEZED = LARGEST_SUM - LARGEST_SUM // 8  # The least that the array makes of a larger one.
@@ -89,7 +89,7 @@ class _Emitter:
     def tile(self, footprint: Footprint, tile: Tile) -> int:
         if not footprint.sources:
             return 0
-        size, reads = footprint.words(tile, self.banks), partial(footprint.reads, tile)
+        size, reads = footprint.words(tile, self.banks), footprint.reads(tile)
         return self.program.need(Target.MAP, (footprint, tile), size, reads)
 
     def constants_for(self, part: Part, image: int) -> int:
@@ -148,17 +148,19 @@ class _Emitter:
         self.program.store(fields, written(job))
 
 
-def emit(
-    tilings: Sequence[Tiling], jobs: Iterable[Job], program: Program, file: Constants, banks: int
-) -> None:
+def emit(stretch: Stretch, program: Program, file: Constants, banks: int) -> None:
     """Add the jobs of some layers to a program, and their weights to a file."""
-    first = program.begin(len(tilings))
+    first = program.begin(len(stretch.tilings))
     emitters = {
         each.layer: (first + index, _Emitter(each, program, file, banks))
-        for index, each in enumerate(tilings)
+        for index, each in enumerate(stretch.tilings)
     }
-    for job in jobs:
+    for part in stretch.ahead:
+        program.reserve(file.add(weights.packed(part)))
+    for job in stretch.jobs:
         program.layer, emitter = emitters[job.runs[0][0].layer]
         for part, tile in job.runs:
             emitter.run(part, tile)
         emitter.store(job)
+        if stretch.ahead and program.layer == first:
+            program.load_ahead()

@@ -5,10 +5,10 @@ opposite. So the *host* is cut into thin bands, and after each come the bands of
 next few layers, whose inputs have been written by then.
 """
 
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
-from typing import NamedTuple
+from itertools import accumulate, takewhile
 
 import numpy as np
 
@@ -18,25 +18,15 @@ from irdc.flow.looped.emit import emit, written
 from irdc.flow.looped.hardware import Hardware
 from irdc.flow.looped.isa import BEATS, RING_BLOCKS, RUN_BLOCKS, TABLE_ENTRIES, Unit
 from irdc.flow.looped.maps import Buffer
+from irdc.flow.looped.part import Part
 from irdc.flow.looped.program import Constants, Program
-from irdc.flow.looped.tiling import Job, Tiling
+from irdc.flow.looped.tiling import Job, Stretch, Tiling
 
 MAX_GUEST_JOBS = 8  # Between two of the host's. The units' queues hold few more.
 GUEST_BEATS = RING_BLOCKS * BEATS // 2  # A band's results can then wait in the ring.
 HOST_ROWS, LEAST_BANDS = (1, 2), 8
 LENGTHS = 2, 6, 9, 16  # The numbers of layers to try.
 WORTHWHILE = 0.05  # The least share of the frame for which a host leaves the memory idle.
-
-
-class Stretch(NamedTuple):
-    """Layers, and the order of all their jobs."""
-
-    tilings: list[Tiling]
-    jobs: list[Job]
-
-    @classmethod
-    def of(cls, tilings: Sequence[Tiling]) -> "Stretch":
-        return cls(list(tilings), [job for each in tilings for job in each.jobs()])
 
 
 def _take_turns(tilings: list[Tiling]) -> Iterator[Job]:
@@ -74,7 +64,7 @@ def _bands(tilings: Sequence[Tiling], host_rows: int, hardware: Hardware) -> lis
         if not (banded := tiling.banded(each, min(rows, ceil_div(height, LEAST_BANDS)), hardware)):
             break
         table = b"" if layer.post.table is None else layer.post.table.astype("<i2").tobytes()
-        words = sum(part.weight_words for (part,) in banded.groups)
+        words = sum(part.weight_words for part in banded.parts)
         room -= words, layer.blocks, len(table) // 2 * (table not in tables)
         if room.min() < 0:
             break
@@ -83,9 +73,16 @@ def _bands(tilings: Sequence[Tiling], host_rows: int, hardware: Hardware) -> lis
     return found
 
 
+def _ahead(own: Sequence[Tiling], later: Sequence[Tiling], hardware: Hardware) -> list[Part]:
+    """The next parts whose weights fit on chip beside those of some layers."""
+    room = hardware.weight_words - sum(part.weight_words for each in own for part in each.parts)
+    parts = [part for each in later for part in each.parts]
+    return parts[: bisect_right([*accumulate(part.weight_words for part in parts)], room)]
+
+
 def _profiles(stretch: Stretch, hardware: Hardware, bus: timing.Bus) -> list[timing.Profile]:
     program = Program(hardware)
-    emit(stretch.tilings, stretch.jobs, program, Constants(), hardware.rows)
+    emit(stretch, program, Constants(), hardware.rows)
     return timing.profile(program.instructions, bus)
 
 
@@ -103,5 +100,5 @@ def stretches(tilings: list[Tiling], hardware: Hardware, bus: timing.Bus) -> Ite
                     before = sum(profile.cycles for profile in alone[index : index + count])
                     saved = before - sum(each.cycles for each in _profiles(stretch, hardware, bus))
                     best, gain = (stretch, saved) if saved > gain else (best, gain)
-        yield best
         index += len(best.tilings)
+        yield best._replace(ahead=_ahead(best.tilings, tilings[index:], hardware)) if gain else best

@@ -1,6 +1,7 @@
 """A program as it is written: what is on chip, and what each instruction must wait for."""
 
-from collections.abc import Callable, Hashable, Iterable
+import math
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from irdc.flow.looped.maps import ALIGNMENT, Buffer
 from irdc.flow.looped.post import CONSTANT_WORDS
 
 RECENT_RUNS = 2
+PIECE_BYTES = 4096  # Of weights that are loaded ahead of their time.
 _FILE = Buffer(Region.WEIGHTS, 0, 0)
 
 
@@ -44,6 +46,7 @@ class Constants:
 class Resident:
     start: int
     stop: int
+    unloaded: list[Read]
     patch: range | None = None  # What has been loaded over a part of it.
 
 
@@ -57,7 +60,7 @@ class _Memory:
     def busy_until(self, start: int, stop: int) -> int:
         return int(self.runs[start:stop].max(initial=0))
 
-    def allocate(self, key: Hashable, size: int, long_ago: int) -> Resident:
+    def allocate(self, key: Hashable, size: int, long_ago: int, reads: Iterable[Read]) -> Resident:
         last = len(self.runs) - size
         starts = {0, last}
         for other in self.residents.values():
@@ -71,7 +74,7 @@ class _Memory:
             for name, other in self.residents.items()
             if other.stop <= start or start + size <= other.start
         }
-        self.residents[key] = Resident(start, start + size)
+        self.residents[key] = Resident(start, start + size, list(reads))
         return self.residents[key]
 
 
@@ -89,6 +92,20 @@ def linear(target: Target, address: int, chunk: int, chunks: int, stride: int = 
     ones = dict.fromkeys(("runs", "rows", "span", "pixels", "pitch", "bottom", "right"), 1)
     sizes = {"size": clog2(chunk) - 1, "chunks": chunks, "beats": chunks, "width": 3}
     return {"target": target, "address": address, "stride": stride, **sizes, **ones}
+
+
+def _pieces(target: Target, extent: range, size: int) -> Iterator[Read]:
+    """Loads of some bytes of the weights file, `size` at a time."""
+    chunk, _ = _CHUNKS[target]
+    for start in extent[::size]:
+        fields = linear(
+            target, _FILE.address + start, chunk, min(size, extent.stop - start) // chunk
+        )
+        yield Read({**fields, "word": (start - extent.start) // chunk}, _FILE)
+
+
+def _size(target: Target, extent: range) -> int:
+    return ceil_div(len(extent), math.prod(_CHUNKS[target]))
 
 
 class Program:
@@ -112,30 +129,31 @@ class Program:
             self._stores[buffer] = np.zeros(buffer.rows, np.int64)
         return self._stores[buffer][buffer.span(extent)]
 
-    def _load(self, read: Read, start: int, runs: int) -> None:
-        """The read's `word` counts from `start`."""
-        _, each = _CHUNKS.get(read.fields["target"], (0, 1))
-        fields = {**read.fields, "word": start * each + read.fields.get("word", 0)}
-        stores = int(self._rows(read.buffer, read.extent).max()) if read.extent else 0
-        self._wanted.append(Instruction(Unit.LOAD, (0, runs, stores), fields, self.layer))
+    def _load(self, memory: _Memory, resident: Resident, count: int) -> None:
+        """Some of what it lacks. Each read's `word` counts from its start."""
+        reads, resident.unloaded = resident.unloaded[:count], resident.unloaded[count:]
+        for fields, buffer, extent in reads:
+            _, each = _CHUNKS.get(fields["target"], (0, 1))
+            placed = {**fields, "word": resident.start * each + fields.get("word", 0)}
+            stores = int(self._rows(buffer, extent).max()) if extent else 0
+            waits = 0, memory.busy_until(resident.start, resident.stop), stores
+            self._wanted.append(Instruction(Unit.LOAD, waits, placed, self.layer))
 
     def need(
         self,
         target: Target,
         key: Hashable,
         size: int,
-        reads: Callable[[], Iterable[Read]],
+        reads: Iterable[Read],
         patch: Read | None = None,
     ) -> int:
         """Have something on chip for the next run, and return where it starts."""
         memory = self._memories[target]
-        resident, loads = memory.residents.get(key), []
-        if resident is None:
-            resident, loads = memory.allocate(key, size, self._long_ago), list(reads())
+        resident = memory.residents.get(key) or memory.allocate(key, size, self._long_ago, reads)
         if patch and resident.patch != patch.extent:
-            resident.patch, loads = patch.extent, [*loads, patch]
-        for read in loads:
-            self._load(read, resident.start, memory.busy_until(resident.start, resident.stop))
+            resident.patch = patch.extent
+            resident.unloaded.append(patch)
+        self._load(memory, resident, len(resident.unloaded))
         memory.runs[resident.start : resident.stop] = self._runs + 1
         return resident.start
 
@@ -145,10 +163,21 @@ class Program:
         """The same for some bytes of the weights file."""
         if not extent:
             return 0
-        chunk, each = _CHUNKS[target]
-        fields = linear(target, _FILE.address + extent.start, chunk, len(extent) // chunk)
-        size = ceil_div(len(extent), chunk * each)
-        return self.need(target, (extent, copy), size, lambda: [Read(fields, _FILE)], patch)
+        reads = _pieces(target, extent, len(extent))
+        return self.need(target, (extent, copy), _size(target, extent), reads, patch)
+
+    def reserve(self, extent: range) -> None:
+        """Make room for weights that a later run needs, which `load_ahead` brings after the next."""
+        memory, key = self._memories[Target.WEIGHTS], (extent, None)
+        if extent and key not in memory.residents:
+            reads = _pieces(Target.WEIGHTS, extent, PIECE_BYTES)
+            resident = memory.allocate(key, _size(Target.WEIGHTS, extent), self._long_ago, reads)
+            memory.runs[resident.start : resident.stop] = self._runs + 1  # Keeps others away.
+
+    def load_ahead(self) -> None:
+        memory = self._memories[Target.WEIGHTS]
+        if resident := next((each for each in memory.residents.values() if each.unloaded), None):
+            self._load(memory, resident, 1)
 
     def _ready(self, load: Instruction) -> float:
         """The runs after which a load can start. A store ends a little after its run."""

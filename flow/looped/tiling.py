@@ -54,8 +54,12 @@ class Tiling:
         return images * math.prod(map(ceil_div, sizes, self.size))
 
     @property
+    def parts(self) -> list[Part]:
+        return [part for group in self.groups for part in group]
+
+    @property
     def runs(self) -> int:
-        return self.tiles * sum(map(len, self.groups))
+        return self.tiles * len(self.parts)
 
     def tile(self, part: Part, image: int, corner: Pair) -> Tile:
         rows, columns = (min(self.size[n], self.layer.shape[1 + n] - corner[n]) for n in (0, 1))
@@ -68,6 +72,18 @@ class Tiling:
         by_tile = ((group, place) for place in places for group in self.groups)
         for group, place in product(self.groups, places) if self.by_group else by_tile:
             yield Job([(part, self.tile(part, *place)) for part in group])
+
+
+class Stretch(NamedTuple):
+    """Layers, and the order of all their jobs."""
+
+    tilings: Sequence[Tiling]
+    jobs: Sequence[Job]
+    ahead: Sequence[Part] = ()  # Of later layers, whose weights are loaded meanwhile.
+
+    @classmethod
+    def of(cls, tilings: Sequence[Tiling]) -> "Stretch":
+        return cls(tilings, [job for each in tilings for job in each.jobs()])
 
 
 def _room(part: Part, size: Pair, hardware: Hardware) -> float:
@@ -187,7 +203,7 @@ def _estimate(tiling: Tiling, hardware: Hardware, bus: Bus) -> float:
     layer, groups, size = tiling.layer, tiling.groups, tiling.size
     own, parts, pixels = (
         groups[0],
-        [part for group in groups for part in group],
+        tiling.parts,
         math.prod(layer.shape),
     )
     run = _turns(tiling, hardware.rows) * sum(p.cycles for p in parts) + tiling.runs * RUN_OVERHEAD
