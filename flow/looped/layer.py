@@ -83,7 +83,7 @@ class Layer:
     @cached_property
     def used(self) -> np.ndarray:
         """[block, tap, channel]: whether any of the block's weights there is not zero."""
-        return self.weights.reshape(self.blocks, BLOCK, self.window.taps, -1).any(1)
+        return np.any(self.weights.reshape(self.blocks, BLOCK, self.window.taps, -1), axis=1)
 
     @cached_property
     def odd(self) -> bool:

@@ -132,7 +132,7 @@ class View:
     def image(self, index: int) -> Self:
         return replace(self, shape=(1, *self.shape[1:]), offset=self.at(index, 0, 0))
 
-    def sampled(self, start: Pair, stride: Pair, size: Pair) -> Self:
+    def sampled(self, start: Sequence[int], stride: Pair, size: Pair) -> Self:
         image, row, pixel = self.pitches
         return replace(
             self,

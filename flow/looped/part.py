@@ -259,8 +259,8 @@ def parts_of(layer: Layer, kind: Kind, most_blocks: int, pairs: bool) -> Iterato
         size = round_up(ceil_div(stop - start, ceil_div(stop - start, most_blocks)), 1 + pairs)
         for first in range(start, stop, size):
             blocks = range(first, min(first + size, stop))
-            used = layer.used[blocks.start : blocks.stop].any(0)
-            taps, channels = (np.flatnonzero(used.any(axis)).tolist() or [0] for axis in (1, 0))
+            used = np.any(layer.used[blocks.start : blocks.stop], axis=0)
+            taps, channels = (np.flatnonzero(np.any(used, axis)).tolist() or [0] for axis in (1, 0))
             begin = max(edge for edge in channel_edges if edge <= channels[0])
             end = min([edge for edge in channel_edges if edge > channels[-1]] or [0])
             yield Part(layer, kind, blocks, range(begin, end), tuple(taps), layer.phases, pairs)

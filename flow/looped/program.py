@@ -167,7 +167,7 @@ class Program:
         return self.need(target, (extent, copy), _size(target, extent), reads, patch)
 
     def reserve(self, extent: range) -> None:
-        """Make room for weights that a later run needs, which `load_ahead` brings after the next."""
+        """Make room for a later run's weights. `load_ahead` brings them, after the next run."""
         memory, key = self._memories[Target.WEIGHTS], (extent, None)
         if extent and key not in memory.residents:
             reads = _pieces(Target.WEIGHTS, extent, PIECE_BYTES)
