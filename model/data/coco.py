@@ -12,6 +12,7 @@ from msgspec import Raw, Struct
 from irdc.hw.driver.errors import IrdcError
 from irdc.model.data.files import Tree, read_json
 from irdc.model.data.locating import PictureIndex
+from irdc.model.data.names import class_name
 from irdc.model.data.roles import role, split_folders, split_names
 from irdc.model.data.source import Box, Contents, Labels, Object, Record, Source, Split, corners
 
@@ -65,7 +66,7 @@ class _File(Struct):
         used = {found.category_id for found in self.annotations}
         parents = {c.supercategory for c in self.categories}
         return {
-            c.id: c.name.strip()
+            c.id: class_name(c.name) or str(c.id)
             for c in sorted(self.categories, key=lambda c: c.id)
             if c.supercategory != "none" or c.name not in parents or c.id in used
         }

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
-from unicodedata import normalize
 
 import numpy as np
 
 from irdc.hw.driver.errors import IrdcError
 from irdc.model.data.dataset import TOP1, Dataset, Sample
 from irdc.model.data.files import Tree
+from irdc.model.data.names import class_name
 from irdc.model.data.roles import role, split_names
 from irdc.model.data.source import Contents, Labels, Object, Record, Source, Split
 
@@ -36,7 +36,7 @@ def read_class_folders(tree: Tree) -> Source:
         if (splits and not split) or (role(split) == "test" and not rest):
             unlabelled.append(path)
         elif rest:
-            names.add(name := normalize("NFC", rest[0]))
+            names.add(name := class_name(rest[0]))
             labels = Labels([Object(name, (0, 0, 1, 1))], relative=True)
             records[split].append(Record(path, path.stem, labels))
         else:

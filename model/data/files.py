@@ -13,6 +13,7 @@ from typing import TypeVar
 import msgspec
 
 from irdc.hw.driver.errors import IrdcError
+from irdc.model.catalog import LAST
 
 T = TypeVar("T")
 
@@ -45,6 +46,9 @@ class Tree:
 
         for folder, subfolders, names in os.walk(top, onerror=refuse, followlinks=True):
             parent = Path(folder)
+            if LAST in names and parent != top:  # A training run, whose plots are not data
+                subfolders.clear()
+                continue
             real = parent.resolve()
             subfolders[:] = sorted(
                 name
@@ -119,6 +123,8 @@ def parse_lines(path: Path, parse: Callable[[str], T], limit: int = MAX_LABEL_BY
 
 def read_json(path: Path, shape: type[T]) -> T:
     data = read_bytes(path, MAX_TABLE_BYTES)
+    if b"NaN" in data or b"Infinity" in data:  # Python writes these, though JSON has no such words.
+        data = re.sub(rb"-?\b(NaN|Infinity)(?=\s*[,\]}])", b"null", data)
     try:
         return msgspec.json.decode(data, type=shape, strict=False)
     except (msgspec.ValidationError, UnicodeDecodeError) as error:

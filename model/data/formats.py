@@ -1,5 +1,6 @@
 """Recognise a dataset's format from its files."""
 
+import codecs
 import os
 import re
 from collections import Counter, defaultdict
@@ -19,7 +20,7 @@ READERS = {"coco": coco, "voc": voc, "kitti": kitti, "visdrone": visdrone, "yolo
 _SIGNS = {
     "voc": re.compile(rb"<annotation[\s>]"),
     "kitti": re.compile(rb"^[ \t]*[^\s:]*[^\s\d:.][^\s:]*([ \t]+[-+\d.eE]+){14,15}\s*$", re.M),
-    "visdrone": re.compile(rb"^([ \t]*[-+\d.eE]+[ \t]*,){7}", re.M),
+    "visdrone": re.compile(rb'^([ \t"]*[-+\d.eE]+[ \t"]*[,;]){7}', re.M),
     "yolo": re.compile(rb"^[ \t]*[\d.eE+]+([ \t]+[-+\d.eE]+){4}", re.M),
 }
 _NOT_LABELS = re.compile(r"classes$|labelmap$|licen[cs]e|readme", re.I)
@@ -30,7 +31,7 @@ def _sniff(files: Iterable[Path]) -> str | None:
     votes: Counter[str] = Counter()
     for path in filter(Path.is_file, files):
         with path.open("rb") as file:
-            head = file.read(1024).removeprefix(b"\xef\xbb\xbf").replace(b"\r", b"\n")
+            head = file.read(1024).removeprefix(codecs.BOM_UTF8).replace(b"\r", b"\n")
         votes.update(name for name, sign in _SIGNS.items() if sign.search(head))
         if votes.total() >= 5:
             break
@@ -89,10 +90,10 @@ def _read_folder(path: Path, only: str | None, class_folders: bool) -> Source:
         return read(names[0]) if len(names) == 1 else agreed(path, names, read)
     if only:
         raise IrdcError(f"{path} holds no labels in the format {only}")
-    if not tree.pictures and (settings := Settings.find(tree)):
-        return _read_settings(settings)
-    if class_folders and not found[None]:
+    if class_folders and tree.pictures and not found[None]:
         return crops.read_class_folders(tree)
+    if not found[None] and (settings := Settings.find(tree)):
+        return _read_settings(settings)
     if found[None]:
         raise IrdcError(f"{found[None][0]}, line 1: empty, or not a KITTI, VisDrone or YOLO label")
     raise IrdcError(f"{path} holds no VOC, COCO, KITTI, VisDrone or YOLO labels")

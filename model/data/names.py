@@ -15,8 +15,13 @@ _COCO_TO_VOC = {
 _GAP = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=[^\W_])|(?<=\d)[\s_-]+(?=[^\W\d_])")
 
 
+def class_name(text: str) -> str:
+    """One form for names that look the same: accents composed, and plain single spaces."""
+    return " ".join(normalize("NFC", text).split())
+
+
 def _plain(name: str) -> str:
-    name = normalize("NFC", name)
+    name = class_name(name)
     if len(name) == 1:  # Where classes are letters, case matters.
         return name
     plain = _GAP.sub("", name.casefold())

@@ -1,5 +1,6 @@
 """VisDrone-DET: left, top, width, height, whether it counts, category, truncation, occlusion."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,7 +14,9 @@ _OTHERS = 11
 
 
 def _object(line: str) -> Object | None:
-    fields = line.rstrip(",").split(",")
+    fields = re.split("[,;]", line.replace('"', "").rstrip(",; "))  # As a spreadsheet saves it too
+    if fields == [""]:
+        return None
     if len(fields) != 8:
         raise ValueError(f"expected VisDrone's 8 comma-separated fields, found {len(fields)}")
     x, y, width, height, counts, category = numbers(fields[:6])

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from unicodedata import normalize
 
 from lxml import etree
 
 from irdc.hw.driver.errors import IrdcError
 from irdc.model.data.files import MAX_LABEL_BYTES, Tree, numbers, read_bytes
 from irdc.model.data.layout import Layout
+from irdc.model.data.names import class_name
 from irdc.model.data.source import Labels, Object, Source, corners
 
 _PARSER = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
@@ -37,7 +37,7 @@ def _number(element: etree._Element) -> float:
 
 def _object(element: etree._Element) -> Object:
     fields = {child.tag: child for child in element}  # Not those inside a <part>
-    name = (fields["name"].text or "").strip() if "name" in fields else ""
+    name = class_name(fields["name"].text or "") if "name" in fields else ""
     if not name or "bndbox" not in fields:
         raise _Fault(element, f"<object> has no <{'bndbox' if name else 'name'}>")
     box = fields["bndbox"]
@@ -54,7 +54,7 @@ def _object(element: etree._Element) -> Object:
         x1, y1 = max(x1 - 1, min(x1, 0)), max(y1 - 1, min(y1, 0))
     flag = fields["difficult"].text if "difficult" in fields else None
     difficult = (flag or "").strip().lower() in ("1", "1.0", "true")
-    return Object(normalize("NFC", name), (x1, y1, x2, y2), difficult)
+    return Object(name, (x1, y1, x2, y2), difficult)
 
 
 def _parse(path: Path) -> Labels:

@@ -7,6 +7,7 @@ from pathlib import Path
 from irdc.hw.driver.errors import IrdcError
 from irdc.model.data.files import Tree, numbers, parse_labels, parse_lines
 from irdc.model.data.layout import Layout
+from irdc.model.data.names import class_name
 from irdc.model.data.source import Labels, Object, Source, corners
 from irdc.model.data.yolo_settings import Settings
 
@@ -16,7 +17,7 @@ MAX_CLASSES = 10_000
 def _listed_classes(tree: Tree) -> dict[int, str]:
     files = [p for p in tree.ending(".txt") if p.stem.lower() == "classes"]
     files += tree.ending(".names", ".labels")
-    lists = [parse_lines(file, str) for file in files]
+    lists = [parse_lines(file, class_name) for file in files]
     names = max(lists, key=len, default=[])
     for file, listed in zip(files, lists, strict=True):
         if listed != names[: len(listed)]:

@@ -1,6 +1,7 @@
 """A YOLO dataset's YAML file: its class names, and where its splits are."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ from irdc.model.data.files import (
     read_bytes,
 )
 from irdc.model.data.locating import path_parts
+from irdc.model.data.names import class_name
 from irdc.model.data.roles import role
 
 SUFFIXES = ".yaml", ".yml"
@@ -46,6 +48,15 @@ def _keys(path: Path) -> dict[str, Any]:
     return {key.lower(): value for key, value in keys.items() if value not in ("", "null", "~")}
 
 
+def _is_dataset(path: Path) -> bool:
+    """Whether a YAML file describes one. Training tools leave many others about."""
+    if not re.search(rb"names|train", read_bytes(path, MAX_LABEL_BYTES), re.I):
+        return False
+    keys = _keys(path)
+    paths = all(isinstance(keys.get(split), str | list) for split in ("train", "val"))
+    return paths or "names" in keys
+
+
 def _classes(path: Path, keys: dict[str, Any]) -> dict[int, str]:
     names = keys.get("names", {})
     if isinstance(names, list):
@@ -56,7 +67,7 @@ def _classes(path: Path, keys: dict[str, Any]) -> dict[int, str]:
         raise IrdcError(f"{path}: `names` must be a list of names, or map numbers to names")
     if isinstance(keys.get("names"), list) and keys.get("nc", str(len(names))) != str(len(names)):
         raise IrdcError(f"{path}: `nc` is {keys['nc']}, but there are {len(names)} names")
-    return dict(sorted((int(number), name.strip()) for number, name in names.items()))
+    return dict(sorted((int(number), class_name(name)) for number, name in names.items()))
 
 
 def _root(path: Path, written: str) -> Path | None:
@@ -129,10 +140,10 @@ class Settings:
 
     @classmethod
     def find(cls, tree: Tree) -> "Settings | None":
-        """The topmost YAML file that names classes. Of several, only `data.yaml` goes unasked."""
-        files = [p for p in tree.ending(*SUFFIXES) if b"names" in read_bytes(p, MAX_LABEL_BYTES)]
+        """The topmost YAML file that describes a dataset. Of several, `data.yaml`."""
+        files = tree.ending(*SUFFIXES)
         for depth in sorted({len(path.parts) for path in files}):
-            found = [path for path in files if len(path.parts) == depth and "names" in _keys(path)]
+            found = [path for path in files if len(path.parts) == depth and _is_dataset(path)]
             found = [path for path in found if path == tree.root / "data.yaml"] or found
             if len(found) > 1:
                 raise IrdcError(

@@ -5,11 +5,15 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 
 from irdc.flow.cli import main
+from irdc.model.checkpoint import load_detector
 from irdc.model.data.scenes import write_scenes
 from irdc.model.recipe import load_recipe
 
@@ -47,6 +51,26 @@ def test_own_data(run, data, tmp_path):
     manifest = json.loads((tmp_path / "bundle/bundle.json").read_text())
     assert manifest["board"] == "pynq-z2"
     assert manifest["spec"]["classes"] == ["disc", "square", "star", "triangle"]
+
+
+def test_traffic(run, data, tmp_path):
+    for name, frames in ("north.mp4", 6), ("south.mp4", 9):
+        video = cv2.VideoWriter(str(tmp_path / name), cv2.VideoWriter_fourcc(*"mp4v"), 10, (64, 64))
+        scene = cv2.imread(str(data / f"JPEGImages/test0000{frames}.jpg"))
+        for frame in range(frames):
+            video.write(np.roll(scene, 3 * frame, axis=0))
+        video.release()
+    run("traffic", data, "north.mp4", "south.mp4", *BRIEF, "--set=image_size=64")
+
+    threshold = json.loads((tmp_path / "bundle/bundle.json").read_text())["spec"]["threshold"]
+    assert threshold == load_detector(tmp_path / "run").spec.threshold
+    assert (tmp_path / "plots/threshold.png").exists()
+    assert len(list((tmp_path / "counted").glob("*.mp4"))) == 2
+    records = list(map(json.loads, (tmp_path / "counts.jsonl").read_text().splitlines()))
+    assert Counter(record["image"] for record in records) == {"north.mp4": 6, "south.mp4": 9}
+    assert all(record["counts"]["road"].keys() == {"up", "down"} for record in records)
+    tracked = [each for record in records for each in record["detections"] if "track" in each]
+    assert tracked
 
 
 def test_new_method(run, data, tmp_path):

@@ -106,6 +106,13 @@ LAYOUTS = {
         "annotations/instances_val2017.json": coco(name="D:\\coco\\a.jpg"),
         "annotations/person_keypoints_val2017.json": coco([{}, {}]),
     },
+    "Ultralytics, names apart": {
+        "data.yaml": "train: images/a\nval: images/b\n",
+        "classes.txt": "cat\ndog\n",
+        "images/a/a.jpg": (8, 8),
+        "images/b/a.jpg": SIZE,
+        "labels/b/a.txt": YOLO,
+    },
     "accents from a Mac": {"e\u0301.jpg": SIZE, "a.json": coco(name="\u00e9.jpg")},
     "zipped on a Mac": {"a.jpg": SIZE, "a.xml": DOG, "._a.xml": b"\0", "__MACOSX/a.xml": b"\0"},
 }
@@ -222,8 +229,10 @@ def test_kitti_neighbours_levels_and_regions(make):
     assert sample.regions.tolist() == [[1, 2, 3, 4]]
 
 
-def test_visdrone_regions_and_others(make):
-    rows = "1,2,3,4,0,0,0,0\n40,15,20,20,1,10,0,1,\n5,5,5,5,0,11,0,0\n"
+@pytest.mark.parametrize("separator", [",", ";"])
+def test_visdrone_regions_and_others(make, separator):
+    rows = '1,2,3,4,0,0,0,0\n"40",15,20,20,1,10,0,1,\n,,,\n5,5,5,5,0,11,0,0\n'
+    rows = rows.replace(",", separator)
     dataset = open_dataset(make({"images/a.jpg": SIZE, "annotations/a.txt": rows}))
     assert (dataset.metric, objects(dataset)) == ("visdrone", [("motor", 40, 15, 60, 35)])
     assert dataset[0].regions.tolist() == [[1, 2, 4, 6]]

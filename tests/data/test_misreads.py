@@ -317,6 +317,11 @@ def test_nor_is_one_within_a_split(make, labels, form):
     assert [[s.path.parts[-3] for s in part] for part in parts] == [["train"] * 4, ["val"] * 4]
 
 
+def test_nor_is_a_training_run_a_class(make):
+    files = pictures(["a/1.jpg", "b/1.jpg", "runs/r/loss.png"]) | {"runs/r/last.safetensors": ""}
+    assert open_dataset(make(files), crops=True).classes == ("a", "b")
+
+
 def test_splits_may_be_given_one_by_one(make):
     root = make(yolo("train/{}", "test/{}"))
     parts = training_sets([root / "train", root / "test"])
@@ -404,7 +409,9 @@ def test_a_damaged_picture_is_named_and_left_out(make, labels, caplog, form, dam
 
 
 @pytest.mark.parametrize("form", FORMATS)
-@pytest.mark.parametrize("box", [(48, 36, 16, 12), (200, 12, 260, 36), (16, 12, 4800, 3600)])
+@pytest.mark.parametrize(
+    "box", [(48, 36, 16, 12), (200, 12, 260, 36), (16, 12, 4800, 3600), (16, 12, np.nan, 36)]
+)
 def test_an_impossible_box_is_named_and_left_out(make, labels, caplog, form, box):
     truth = cars(*(f"{n}.jpg" for n in range(8)))
     faulty = truth | {"0.jpg": [("car", BOX), ("car", box)]} | cars("1.jpg", box=box)
