@@ -30,7 +30,7 @@ def write(root: Path, pictures: int) -> None:
     """The same boxes as VOC and as COCO, and COCO results scattered round them."""
     rng = np.random.default_rng(0)
     jpeg = io.BytesIO()
-    Image.new("L", (8, 8)).save(jpeg, "JPEG")
+    Image.new("L", (640, 480)).save(jpeg, "JPEG")
     (voc := root / "voc/test").mkdir(parents=True)
     images, truth, results = [], [], []
     for image in range(1, pictures + 1):
@@ -48,7 +48,7 @@ def write(root: Path, pictures: int) -> None:
                 f"<xmax>{x + w}</xmax><ymax>{y + h}</ymax></bndbox></object>"
             )
         (voc / f"{image}.xml").write_text(f"<annotation>{xml}</annotation>")
-        (voc / f"{image}.jpg").write_bytes(jpeg.getvalue())
+        (voc / f"{image}.jpg").write_bytes(jpeg.getvalue() + str(image).encode())
     categories = [{"id": n, "name": f"c{n:02}"} for n in range(1, CLASSES + 1)]
     (root / "coco").mkdir()
     (root / "coco/val.json").write_text(

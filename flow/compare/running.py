@@ -12,6 +12,7 @@ from irdc.flow.backends import open_detector
 from irdc.flow.compare import table
 from irdc.flow.compare.table import Result
 from irdc.flow.compare.trials import Trial
+from irdc.flow.provenance import trained_on
 from irdc.hw.cache import digest
 from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.spec import CLASSIFIER
@@ -19,6 +20,7 @@ from irdc.model.atomic import write_atomically
 from irdc.model.catalog import checkpoint_of
 from irdc.model.checkpoint import check_recipe, load_detector
 from irdc.model.data import Dataset, open_dataset, training_sets
+from irdc.model.data.splits import unseen
 from irdc.model.metrics import Report, assess
 from irdc.model.metrics.inference import LOWEST_SCORE, detect_all
 from irdc.model.recipe.schema import Recipe
@@ -38,17 +40,17 @@ class _Data(NamedTuple):
 def _read(
     folders: tuple[str, ...], crops: bool, fold: tuple[int, int], classes: tuple[str, ...]
 ) -> _Data:
-    """A run is scored on its fold, or else on what `irdc eval` would score it on."""
+    """A run is scored on its fold, or else on the split that `irdc eval` would take."""
     parts = training_sets(folders, crops=crops, fold=fold, classes=classes)
     if not fold[1]:
-        trained = {sample.fingerprint for sample in parts[0]}
-        parts.append(open_dataset(folders, crops=crops, classes=classes, trained=trained))
+        parts.append(open_dataset(folders, crops=crops, classes=classes, trained=set()))
     return _Data(parts[2], digest(part.digest() for part in parts))
 
 
 def _score(run: Path, dataset: Dataset, metric: str | None, iou: float | None) -> dict:
     """Errors are counted at the threshold that the run chose on its validation pictures."""
     with open_detector(run) as detector:
+        dataset = unseen(dataset, trained_on(run, detector.spec, ()))
         found = detect_all(detector, dataset, LOWEST_SCORE)
     report = assess(dataset, found, metric, iou, detector.spec.threshold)
     summary = summarise(load_detector(run))

@@ -80,7 +80,7 @@ def _read_folder(path: Path, only: str | None, class_folders: bool) -> Source:
     def read(name: str) -> Source:
         files = found[name] + ([] if name in ("coco", "voc") else found[None])
         if name == "yolo" and (settings := Settings.find(tree)):
-            if settings.folders() == {tree.root}:
+            if all(folder.is_relative_to(path) for folder in settings.folders()):
                 return yolo.read(tree, files, settings)
             return _read_settings(settings)
         return READERS[name].read(tree, files)

@@ -165,11 +165,13 @@ class Layout:
         used = dict.fromkeys(p for each in splits if each.labelled for p in each.pictures())
         empty = [picture for picture in used if picture not in self.files]
         left = [] if complete else [picture for picture in self._others if picture not in used]
-        bare, orphans = empty + left, self.orphans
-        if too_many(min(len(bare), len(orphans)), len(self.files) + len(orphans) + 2):
+        orphans = self.orphans
+        # Many of both mean that the names do not match, and that objects would pass for background.
+        doubtful = min(len(empty), len(orphans))
+        if doubtful > 1 and too_many(doubtful, len(self.files) + len(orphans)):
             raise IrdcError(
                 f"{len(orphans):,} label files have no picture of their own, such as {orphans[0]}, "
-                f"and {len(bare):,} pictures have no label file, such as {bare[0]}"
+                f"and {len(empty):,} pictures have no label file, such as {empty[0]}"
             )
         notes = {
             "{:,} picture(s) have no label file, so they count as having no objects": empty,

@@ -87,16 +87,16 @@ def _trained_by_default(sources: list[Source], chosen: list[Split]) -> set[bytes
     return {sample.fingerprint for sample in training}
 
 
-def _unseen(dataset: Dataset, trained: Set[bytes]) -> Dataset:
+def unseen(dataset: Dataset, trained: Set[bytes]) -> Dataset:
+    """The dataset less the pictures that have those fingerprints."""
     seen = {s.path: s for s in dataset if s.fingerprint in trained}
+    total = len({sample.path for sample in dataset})
     if not seen:
         return dataset
     remedy = "--include-trained scores them all the same"
-    if len(seen) == len(dataset):
+    if len(seen) == total:
         raise IrdcError(f"all {len(seen):,} pictures were trained on. Give other data; {remedy}")
-    log.warning(
-        "Left out %d of %d pictures, as they were trained on; %s", len(seen), len(dataset), remedy
-    )
+    log.warning("Left out %d of %d pictures, as they were trained on; %s", len(seen), total, remedy)
     return replace(
         dataset,
         samples=tuple(sample for sample in dataset if sample.path not in seen),
@@ -135,7 +135,7 @@ def open_dataset(
         raise IrdcError(f"there is no split {split!r}, only {named_splits(sources)}")
 
     if trained and not on_purpose:
-        dataset = _unseen(dataset, trained)
+        dataset = unseen(dataset, trained)
     elif trained and (count := sum(sample.fingerprint in trained for sample in dataset)):
         log.warning("%d of these %d pictures were trained on", count, len(dataset))
     return _finish(dataset, classes, crops)

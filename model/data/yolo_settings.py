@@ -11,7 +11,6 @@ import yaml
 
 from irdc.hw.driver.errors import IrdcError
 from irdc.model.data.files import (
-    KINDS,
     MAX_LABEL_BYTES,
     MAX_TABLE_BYTES,
     Tree,
@@ -28,7 +27,8 @@ _SPLITS = "train", "val", "valid", "validation", "test"
 
 def _joined(folder: Path, name: str) -> Path:
     """Links are kept, as a label file is found by its picture's path."""
-    return Path(os.path.normpath(folder / os.path.expanduser(name.replace("\\", "/"))))  # noqa: PTH111
+    path = Path(name.replace("\\", "/"))
+    return Path(os.path.normpath(folder / (path.expanduser() if name.startswith("~/") else path)))
 
 
 def _is_absolute(name: str) -> bool:
@@ -88,16 +88,25 @@ def _moved(folder: Path, written: str, entry: str) -> Iterable[Path]:
     """The endings of a path from elsewhere, within `folder`. `test/images` never loses `test`."""
     parts = path_parts(entry if _is_absolute(entry) else f"{written}/{entry}")
     if _is_absolute(entry):
-        last = max((n for n, part in enumerate(parts) if role(part)), default=len(parts) - 1)
+        last = len(parts) - (2 if len(parts) > 1 and role(parts[-2]) and not role(parts[-1]) else 1)
     else:
         last = len(parts) - len(path_parts(entry))
     return (folder.joinpath(*parts[start:]) for start in range(last + 1))
 
 
-def _set_folder(folder: Path) -> Path:
-    """The folder that holds both a folder of pictures and their labels."""
-    kinds = [depth for depth, name in enumerate(folder.parts) if name.lower() in KINDS]
-    return Path(*folder.parts[: kinds[-1]]) if kinds else folder
+def _labels_of(folder: Path) -> Path | None:
+    """The folder that YOLO's own tools would look in, if it is there."""
+    before, images, after = f"{folder}/".rpartition("/images/")
+    labels = Path(f"{before}/labels/{after}")
+    return labels if images and labels.is_dir() else None
+
+
+def _listed_folders(path: Path) -> set[Path]:
+    """Where a list's pictures are. Those that have moved are looked for under the list's folder."""
+    lines = (line for _, line in numbered_lines(path, MAX_TABLE_BYTES))
+    examples = {line.rpartition("/")[0]: line for line in lines}.values()
+    pictures = (_joined(path.parent, line) for line in examples)
+    return {picture.parent if picture.is_file() else path.parent for picture in pictures}
 
 
 @dataclass(frozen=True)
@@ -156,12 +165,10 @@ class Settings:
 
     def folders(self) -> set[Path]:
         """Those that hold the set's pictures and labels, wherever they are."""
-        places = {origin for _, origin in self.splits if origin.is_dir()}
-        for origin in {origin for _, origin in self.splits} - places:
-            lines = numbered_lines(origin, MAX_TABLE_BYTES)
-            written = {os.path.dirname(line) for _, line in lines}  # noqa: PTH120
-            places |= set(filter(Path.is_dir, (_joined(origin.parent, name) for name in written)))
-            places.add(origin.parent)
-        outside = {place for place in places if not place.is_relative_to(self.root)}
-        inside = {self.root} if places - outside or not places else set()
-        return inside | set(map(_set_folder, outside))
+        found = set() if self.splits and self.classes else {self.root}
+        for _, origin in self.splits:
+            for folder in [origin] if origin.is_dir() else _listed_folders(origin):
+                labels = _labels_of(folder)
+                near = self.root if folder.is_relative_to(self.root) else folder
+                found |= {folder, labels} if labels else {near}
+        return found or {self.root}

@@ -117,6 +117,12 @@ def test_a_yaml_file_leads_to_data_elsewhere(make, tmp_path, keys):
         assert boxes(part, root) == {f"pets/images/{name}/{n}.jpg": [BOX] for n in range(3)}
 
 
+def test_a_yaml_file_from_another_computer_finds_its_folders(make):
+    keys = "train: /home/test/pets/images/day\nval: D:\\training\\pets\\images\\night\n"
+    root = make(yolo("{}/day", "{}/night") | {"pets.yaml": keys + "names: [dog]"})
+    assert list(map(folders, training_sets(root / "pets.yaml"))) == [{"day"}, {"night"}]
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
