@@ -23,7 +23,6 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from irdc.flow.backends import open_detector
-    from irdc.flow.models import resolve
     from irdc.flow.provenance import trained_on
     from irdc.hw.driver.spec import CLASSIFIER
     from irdc.model.data import open_dataset
@@ -33,9 +32,7 @@ def run(args: argparse.Namespace) -> None:
     check_plots(args.out)
     selection, tiling = options.selection_of(args, BENCHMARK), options.tiling_of(args)
     region = args.region[-1].bounds if args.region else None
-    with open_detector(
-        resolve(args.model, args.image_size) if args.image_size else args.model
-    ) as detector:
+    with open_detector(args.model, image_size=args.image_size) as detector:
         spec = detector.spec
         dataset = open_dataset(
             args.data,

@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-from collections import Counter
 from pathlib import Path
 
 import cv2
@@ -53,24 +52,28 @@ def test_own_data(run, data, tmp_path):
     assert manifest["spec"]["classes"] == ["disc", "square", "star", "triangle"]
 
 
-def test_traffic(run, data, tmp_path):
-    for name, frames in ("north.mp4", 6), ("south.mp4", 9):
-        video = cv2.VideoWriter(str(tmp_path / name), cv2.VideoWriter_fourcc(*"mp4v"), 10, (64, 64))
-        scene = cv2.imread(str(data / f"JPEGImages/test0000{frames}.jpg"))
-        for frame in range(frames):
-            video.write(np.roll(scene, 3 * frame, axis=0))
+def test_traffic(run, tmp_path):
+    """Drawn shapes stand in for vehicles, and a tiny new network for the shipped one."""
+    write_scenes(tmp_path / "data", load_recipe("scenes", ["scenes=100", "image_size=48"]))
+    scene = cv2.imread(str(tmp_path / "data/JPEGImages/test00000.jpg"))
+    for name, speed in ("down.mp4", 1), ("up.mp4", -1):
+        video = cv2.VideoWriter(str(tmp_path / name), cv2.VideoWriter_fourcc(*"mp4v"), 25, (48, 48))
+        for frame in range(60):
+            video.write(np.roll(scene, speed * frame, axis=0))
         video.release()
-    run("traffic", data, "north.mp4", "south.mp4", *BRIEF, "--set=image_size=64")
+    settings = "start=''", "image_size=48", "epochs=30", "optimiser.rate=6e-3", "network.stem=16"
+    settings += "network.widths=[16, 32]", "network.depths=[1, 2]", "network.heads=[8]"
+    run("traffic", "data", "down.mp4", "up.mp4", *BRIEF, *(f"--set={each}" for each in settings))
 
     threshold = json.loads((tmp_path / "bundle/bundle.json").read_text())["spec"]["threshold"]
     assert threshold == load_detector(tmp_path / "run").spec.threshold
     assert (tmp_path / "plots/threshold.png").exists()
     assert len(list((tmp_path / "counted").glob("*.mp4"))) == 2
-    records = list(map(json.loads, (tmp_path / "counts.jsonl").read_text().splitlines()))
-    assert Counter(record["image"] for record in records) == {"north.mp4": 6, "south.mp4": 9}
-    assert all(record["counts"]["road"].keys() == {"up", "down"} for record in records)
-    tracked = [each for record in records for each in record["detections"] if "track" in each]
-    assert tracked
+    records = map(json.loads, (tmp_path / "counts.jsonl").read_text().splitlines())
+    totals = {record["image"]: record["counts"]["road"] for record in records}
+    for direction, other in ("down", "up"), ("up", "down"):
+        assert totals[f"{direction}.mp4"][direction]
+        assert not totals[f"{direction}.mp4"][other]
 
 
 def test_new_method(run, data, tmp_path):

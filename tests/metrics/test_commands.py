@@ -6,9 +6,10 @@ from PIL import Image
 
 from irdc.flow.cli import main
 from irdc.hw.driver.detector import Detector, HostEngine
+from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.spec import Head, Spec
 from irdc.model.data import open_dataset
-from irdc.model.metrics import evaluate
+from irdc.model.metrics import evaluate, plots
 from irdc.model.metrics.inference import detect_all
 
 BOX = [32, 16, 64, 48]
@@ -120,6 +121,47 @@ def test_a_detector_is_scored_in_the_pictures_pixels_by_class_name(pets):
     dataset = open_dataset(pets)
     detections = detect_all(Detector(HostEngine(Network())), dataset, 0.01)
     assert evaluate(dataset, detections, iou=0.95).per_class == {"cat": 0, "dog": 1}
+
+
+def test_a_region_and_a_class_filter_apply_to_objects_and_detections_alike(pets):
+    class Network:
+        """Sees every class fill whatever it is shown."""
+
+        spec = Spec(32, 32, ("cat", "dog"), (Head(32, 1, 1, 6),))
+
+        def run(self, image):
+            return [np.array([[[*[256 * np.log(0.5)] * 4, 500, 500]]], np.int16)]
+
+    def report(corners, classes=()):
+        def region(width, height):
+            return corners
+
+        dataset = open_dataset(pets, classes=classes).within(region)
+        found = detect_all(Detector(HostEngine(Network())), dataset, 0.01, region=region)
+        return evaluate(dataset, found, iou=0.9, threshold=0)
+
+    assert report(tuple(BOX)).outcomes.total(0) == (2, 2, 0)
+    assert report(tuple(BOX), ["Dog"]).outcomes.counts(0) == {"Dog": (1, 1, 0)}
+    assert report((32, 16, 58, 42)).outcomes.total(0) == (2, 2, 0)  # The boxes are cut to it.
+    with pytest.raises(IrdcError, match="no objects to find"):
+        report((32, 16, 48, 32))
+
+
+def test_results_for_pictures_that_are_left_out_are_passed_over(score, pets):
+    for name in "003", "004":
+        Image.new("RGB", (128, 64), int(name)).save(pets / f"val/{name}.png")
+        (pets / f"val/{name}.txt").write_text("1 0.375 0.5 0.25 0.5\n")
+    (pets / "val/004.png").write_bytes(b"")
+    report = score(pets, json.dumps([result(image_id=n) for n in (1, 3, 4)]))
+    assert (report["images"], report["left_out"], report["per_class"]["dog"]) == (3, 1, 1)
+
+
+def test_plots_are_written_and_replace_only_earlier_plots(score, pets, tmp_path):
+    for _ in range(2):
+        assert score(pets, json.dumps([result()]), "-o", str(tmp_path / "plots"))["map"] == 0.5
+    assert {path.name for path in (tmp_path / "plots").iterdir()} == set(plots.FILES)
+    Image.new("RGB", (8, 8)).save(tmp_path / "plots/confusion.png")
+    assert "confusion.png exists" in score(pets, "[]", "-o", str(tmp_path / "plots"))
 
 
 def test_eval_agrees_with_detect_then_score(score, tmp_path, capsys):
