@@ -165,6 +165,7 @@ class Layout:
         used = dict.fromkeys(p for each in splits if each.labelled for p in each.pictures())
         empty = [picture for picture in used if picture not in self.files]
         left = [] if complete else [picture for picture in self._others if picture not in used]
+        unnamed = [picture for picture in self.files if picture not in used] if complete else []
         orphans = self.orphans
         # Many of both mean that the names do not match, and that objects would pass for background.
         doubtful = min(len(empty), len(orphans))
@@ -176,6 +177,7 @@ class Layout:
         notes = {
             "{:,} picture(s) have no label file, so they count as having no objects": empty,
             "Left out {:,} picture(s) with no label file": left,
+            "Left out {:,} labelled picture(s) that the YAML file does not name": unnamed,
             "Left out {:,} label file(s) with no picture": orphans,
         }
         return [f"{note.format(len(p))}. The first is {p[0]}" for note, p in notes.items() if p]

@@ -88,7 +88,8 @@ def _moved(folder: Path, written: str, entry: str) -> Iterable[Path]:
     """The endings of a path from elsewhere, within `folder`. `test/images` never loses `test`."""
     parts = path_parts(entry if _is_absolute(entry) else f"{written}/{entry}")
     if _is_absolute(entry):
-        last = len(parts) - (2 if len(parts) > 1 and role(parts[-2]) and not role(parts[-1]) else 1)
+        in_split = len(parts) > 1 and role(parts[-2]) and not role(parts[-1])
+        last = len(parts) - (2 if in_split else 1)
     else:
         last = len(parts) - len(path_parts(entry))
     return (folder.joinpath(*parts[start:]) for start in range(last + 1))
@@ -133,10 +134,8 @@ class Settings:
             entries = list(map(str, entries if isinstance(entries, list) else [entries]))
             for entry in entries:
                 places = [_joined(root, entry), *_moved(root, "" if found_root else written, entry)]
-                if "roboflow" in keys and entry.startswith(
-                    "../"
-                ):  # It means the file's own folder.
-                    places.reverse()
+                if "roboflow" in keys and entry.startswith("../"):
+                    places.reverse()  # Roboflow means the file's own folder by that.
                 if found := next(filter(Path.exists, places), None):
                     splits.append((split, found))
                     continue

@@ -117,6 +117,12 @@ def test_a_yaml_file_leads_to_data_elsewhere(make, tmp_path, keys):
         assert boxes(part, root) == {f"pets/images/{name}/{n}.jpg": [BOX] for n in range(3)}
 
 
+def test_pictures_that_a_folders_yaml_file_leaves_out_are_counted(make, caplog):
+    root = make(yolo("{}/day", "{}/night") | {"data.yaml": "train: images/day\nnames: [dog]"})
+    assert folders(open_dataset(root)) == {"day"}
+    assert "Left out 3 labelled picture(s) that the YAML file does not name" in caplog.text
+
+
 def test_a_yaml_file_from_another_computer_finds_its_folders(make):
     keys = "train: /home/test/pets/images/day\nval: D:\\training\\pets\\images\\night\n"
     root = make(yolo("{}/day", "{}/night") | {"pets.yaml": keys + "names: [dog]"})
