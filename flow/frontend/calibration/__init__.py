@@ -1,6 +1,7 @@
 """Quantises a float network to 8 bits, from a few pictures and with no training.
 
-The pictures give each channel's range (`statistics`). Every activation then gets a scale for each
+The pictures give each channel's range (`statistics`) and how much its rounding matters
+(`sensitivity`). Every activation then gets a scale for each
 channel, which is folded into the next layer's weights (`rewrite`), and those are rounded so that
 their errors cancel (`weights`). `report` measures what that cost.
 """
@@ -14,6 +15,7 @@ import onnx
 from irdc.flow.frontend import foreign, logits, support, tail
 from irdc.flow.frontend.calibration import report, statistics
 from irdc.flow.frontend.calibration.rewrite import Rewriter, faults
+from irdc.flow.frontend.calibration.sensitivity import sensitivities
 from irdc.flow.frontend.nodes import QUANTISERS
 from irdc.flow.frontend.source import Source
 from irdc.flow.frontend.tidy import tidy
@@ -42,6 +44,7 @@ def calibrate(
     seen = statistics.gather(source, ends, feeds)
     if not all(np.isfinite(each.ends).all() for each in seen.values()):
         raise IrdcError("its values overflow on these pictures: check --mean and --std")
-    noise = Rewriter(source, model, seen, normalisation).rewrite(ends)
+    sensitivity = sensitivities(source, ends, feeds)
+    harm = Rewriter(source, model, seen, sensitivity, normalisation).rewrite(ends)
     tidy(model)
-    return report.measure(source, Source(model), maps, heads, description, feeds, noise)
+    return report.measure(source, Source(model), maps, heads, description, feeds, harm)

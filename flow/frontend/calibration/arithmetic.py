@@ -25,6 +25,7 @@ class Stored(NamedTuple):
     scale: np.ndarray
     bias: np.ndarray
     largest: int
+    origin: str = ""  # The layer that its rounding is charged to.
 
     def affine(self, gain: np.ndarray, bias: np.ndarray) -> "Stored":
         return self._replace(scale=self.scale * gain, bias=self.bias * gain + bias)
@@ -121,7 +122,8 @@ def layer(editor: Editor, sums: Sums, target: Target) -> tuple[Stored, np.ndarra
     inputs = ((by_group(sums.patches) - offset) / scale).astype(np.float32)
     exact = weights / gain.reshape(groups, -1, 1)
     whole = round_weights(exact, inputs)
-    errors = (inputs @ (exact - whole).astype(np.float32).swapaxes(1, 2)).swapaxes(0, 1)
+    wanted = inputs @ exact.astype(np.float32).swapaxes(1, 2)
+    errors = (wanted - np.rint(inputs) @ whole.astype(np.float32).swapaxes(1, 2)).swapaxes(0, 1)
     errors = errors.reshape(len(errors), filters) * gain
     bias = np.rint((bias + errors.mean(0)) * units) / units
 

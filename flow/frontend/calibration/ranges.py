@@ -2,58 +2,75 @@
 
 import numpy as np
 
+from irdc.flow.frontend import support
 from irdc.flow.frontend.calibration.arithmetic import Target
 from irdc.flow.frontend.calibration.statistics import Seen
-from irdc.flow.frontend.pointwise import Function, changing
-from irdc.flow.graph.ops.lookup import MAX_IN_BITS
+from irdc.flow.frontend.source import Source
 
 BYTE = 255
 FINE = 2**13 - 1  # The largest of a table's entries, of a sum on its way to an add, or of a logit.
-ENTRIES = 1 << MAX_IN_BITS
 
-_SMALLEST = 2.0**-8  # A channel's range, as a share of the widest. Narrower ones are nearly dead.
+_SMALLEST = 2.0**-11  # A channel's range, as a share of the widest. Narrower ones are all but dead.
+_HEADROOM = 1.25  # Other pictures will reach further from the mean than those seen.
+_HARMFUL = 0.002  # A channel whose rounding does this share of all the harm loses its rare values:
+_DEVIATIONS = 10  # those that are more than this many standard deviations above its mean.
 
 
-def _at_least(widths: np.ndarray) -> np.ndarray:
+def to_cover(
+    source: Source, seen: dict[str, Seen], sensitivity: dict[str, np.ndarray]
+) -> dict[str, np.ndarray]:
+    """[2, channels] for each tensor: the least and greatest values that will not saturate."""
+    ends, harms = {}, {}
+    for name, each in seen.items():
+        mean, node = each.values.mean(0), source.producers[name]
+        ends[name] = mean + (each.ends - mean) * _HEADROOM
+        if support.is_activation(source, node):
+            most = (support.clip_limits(source, node) or (0, np.inf))[1]
+            ends[name] = ends[name].clip(each.ends.min(), most)
+        if support.is_activation(source, node) or support.is_sum(source, node):
+            harms[name] = sensitivity[name] * np.ptp(each.ends, 0) ** 2
+
+    total = sum(harm.sum() for harm in harms.values())
+    for name, harm in harms.items():
+        values, highest = seen[name].values, ends[name][1]
+        limit = values.mean(0) + _DEVIATIONS * values.std(0)
+        cut = (harm > _HARMFUL * total) & (limit < highest)
+        highest[cut] = limit[cut]
+        for root in seen.keys() & source.lineages[name][1:2]:
+            # Where an activation passes large values unchanged, its table need reach no further.
+            follows = cut & np.isclose(seen[root].ends[1], seen[name].ends[1], rtol=0.02)
+            ends[root][1, follows] = highest[follows] + 0.1
+    return ends
+
+
+def at_least(widths: np.ndarray) -> np.ndarray:
     return np.maximum(widths, max(widths.max() * _SMALLEST, 1e-12))
 
 
-def _scales(ends: np.ndarray, zero: int) -> np.ndarray:
-    below = -ends[0] / zero if zero else 0
-    return _at_least(np.maximum(ends[1] / (BYTE - zero), below))
+def _scales(ends: np.ndarray, zero: int, may_turn: bool) -> np.ndarray:
+    """With `may_turn`, a channel that lies mostly below 0 gets a negative scale."""
+    signs = np.where(may_turn & (ends.sum(0) < 0), -1, 1)
+    low, high = np.sort(ends * signs, 0)
+    return signs * at_least(np.maximum(high / (BYTE - zero), -low / zero if zero else 0))
 
 
-def best_zero(seen: Seen) -> int:
-    """The one zero point with which the channels' steps are finest."""
-    if seen.ends.min() >= 0:
+def best_zero(ends: np.ndarray, sensitivity: np.ndarray) -> int:
+    """The one zero point with which rounding does least harm."""
+    if ends.min() >= 0:
         return 0
-    return min(range(1, BYTE), key=lambda zero: np.log(_scales(seen.ends, zero)).sum())
+    return min(
+        range(1, BYTE // 2 + 2), key=lambda z: (sensitivity * _scales(ends, z, True) ** 2).sum()
+    )
 
 
-def byte(ends: np.ndarray, zero: int | None) -> Target:
+def byte(ends: np.ndarray, zero: int | None, may_turn: bool = False) -> Target:
     """Each channel's own range. Padding needs one integer, `zero`, to be 0 in all of them."""
     if zero is None:
-        return Target(_at_least(ends[1] - ends[0]) / BYTE, ends[0], 0, BYTE)
-    return Target(_scales(ends, zero), np.zeros(ends.shape[1]), 0, BYTE, zero)
+        return Target(at_least(ends[1] - ends[0]) / BYTE, ends[0], 0, BYTE)
+    return Target(_scales(ends, zero, may_turn), np.zeros(ends.shape[1]), 0, BYTE, zero)
 
 
 def fine(ends: np.ndarray) -> Target:
-    """One power of two as the step, with room for values four times as large as any seen."""
-    step = 2.0 ** np.ceil(np.log2(max(4 * np.abs(ends).max(), 1e-12) / FINE))
+    """One power of two as the step, with room for values twice as large as any seen."""
+    step = 2.0 ** np.ceil(np.log2(max(2 * np.abs(ends).max(), 1e-12) / FINE))
     return Target(np.full(ends.shape[1], step), np.zeros(ends.shape[1]), -FINE - 1, FINE)
-
-
-def table(function: Function, seen: Seen) -> tuple[Target, np.ndarray, np.ndarray]:
-    """The index of an activation's table, its real entries, and a gain on them for each channel."""
-    ends, probe = seen.ends, np.array([[-3.0], [-0.1], [2.0]])
-    gains = np.ones(ends.shape[1])
-    if np.allclose(function(8 * probe), 8 * function(probe)):
-        gains = _at_least(np.abs(ends).max(0))  # Leaky ReLU lets every channel use the whole table.
-    overall = np.array([(ends[0] / gains).min(), (ends[1] / gains).max()])
-    step = np.ptp(overall) / ENTRIES
-    low, high = changing(
-        function, overall, min(step, np.ptp(function(overall[:, None])) / ENTRIES) / 4
-    )
-    step = (high - low) / (ENTRIES - 1)
-    entries = function(low + step * np.arange(ENTRIES)[:, None])[:, 0]
-    return Target(step * gains, low * gains, 0, ENTRIES - 1), entries, gains

@@ -1,16 +1,14 @@
 """What quantising cost, on the calibration pictures."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import msgspec
 import numpy as np
-import onnx
 
 from irdc.flow.frontend import runtime
-from irdc.flow.frontend.editor import Editor
 from irdc.flow.frontend.foreign import Description
-from irdc.flow.frontend.nodes import PRODUCTS
 from irdc.flow.frontend.source import Source
 from irdc.hw.driver.decode import KEEP_ALL, Scored, select
 from irdc.hw.driver.heads import score
@@ -87,57 +85,6 @@ def _agreement(
     )
 
 
-def _layer_of(source: Source, name: str) -> str:
-    """The last layer before a tensor, or the node that made it from several."""
-    node = source.producers[name]
-    while node.op_type not in PRODUCTS:
-        lineage, inputs = source.lineages[node.output[0]], source.live_inputs(node)
-        before = lineage[1] if lineage[1:] else inputs[0]
-        if (inputs[1:] and not lineage[1:]) or before not in source.producers:
-            break
-        node = source.producers[before]
-    return node.name
-
-
-def _costs(
-    source: Source, ends: list[str], feed: np.ndarray, noise: dict[str, np.ndarray]
-) -> dict[str, float]:
-    """Add each layer's rounding noise to the float network in turn, and watch the outputs."""
-    model = onnx.ModelProto()
-    model.CopyFrom(source.model)
-    editor, inlets = Editor(model), {}
-
-    def open_inlet(node: onnx.NodeProto) -> str | None:
-        if (name := node.output[0]) not in noise:
-            return None
-        node.output[0], inlets[name] = editor.fresh(), editor.fresh()
-        editor.nodes.append(node)
-        return editor.add("Add", node.output[0], inlets[name], output=name)
-
-    editor.rewrite(open_inlet)
-    session = runtime.session(Source(model), [source.input, *inlets.values()], ends)
-    quiet = {source.input: feed} | dict.fromkeys(inlets.values(), np.zeros(1, np.float32))
-    clean, rng = session.run(None, quiet), np.random.default_rng(0)
-
-    layers: dict[str, dict[str, np.ndarray]] = {}
-    costs = {}
-    for name in inlets:
-        layers.setdefault(_layer_of(source, name), {})[name] = noise[name]
-    for layer, variances in layers.items():
-        added = {}
-        for name, variance in variances.items():
-            width = np.sqrt(12 * variance, dtype=np.float32).reshape(
-                -1, *[1] * (len(source.shapes[name]) - 2)
-            )
-            added[inlets[name]] = (rng.random(source.shapes[name], np.float32) - 0.5) * width
-        noisy = session.run(None, quiet | added)
-        costs[layer] = sum(float(np.square(a - b).sum()) for a, b in zip(noisy, clean, strict=True))
-    total = sum(costs.values()) or 1
-    return {
-        name: costs[name] / total for name in sorted(costs, key=costs.__getitem__)[::-1][:NAMED]
-    }
-
-
 def measure(
     before: Source,
     after: Source,
@@ -145,7 +92,7 @@ def measure(
     heads: list[Head],
     description: Description,
     feeds: Sequence[np.ndarray],
-    noise: dict[str, np.ndarray],
+    harm: Counter[str],
 ) -> Report:
     feeds = feeds[:PICTURES]
     theirs, ours = _run(before, maps, feeds), _run(after, maps, feeds)
@@ -167,5 +114,5 @@ def measure(
             threshold=description.threshold,
         )
         agreement = _agreement(spec, theirs, ours)
-    costs = _costs(before, [name for parts in maps for name in parts], feeds[0], noise)
+    costs = {name: float(each / harm.total()) for name, each in harm.most_common(NAMED)}
     return Report(len(feeds), float(10 * np.log10(signal / error)), costs, agreement)

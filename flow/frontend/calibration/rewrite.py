@@ -1,12 +1,15 @@
 """Replaces a float graph's layers with integer ones."""
 
+from collections import Counter
+
 import numpy as np
 import onnx
 from onnx import TensorProto
 
 from irdc.flow.frontend import pointwise, support
-from irdc.flow.frontend.calibration import arithmetic, ranges
+from irdc.flow.frontend.calibration import arithmetic, ranges, tables
 from irdc.flow.frontend.calibration.arithmetic import Stored, Sums, Target
+from irdc.flow.frontend.calibration.sensitivity import AVERAGES, filters_of
 from irdc.flow.frontend.calibration.statistics import Seen
 from irdc.flow.frontend.editor import Editor
 from irdc.flow.frontend.nodes import PRODUCTS, attributes
@@ -14,8 +17,7 @@ from irdc.flow.frontend.normalisation import WHITE, Normalisation
 from irdc.flow.frontend.source import Source
 from irdc.flow.frontend.windows import padding, window_of
 
-_AVERAGES = "AveragePool", "GlobalAveragePool", "ReduceMean", "ReduceSum"
-_KEPT = {*support.MOVES, *support.POOLS, "Pad"} - {*_AVERAGES}  # They work on integers as they are.
+_KEPT = {*support.MOVES, *support.POOLS, "Pad"} - {*AVERAGES}  # They work on integers as they are.
 
 Parts = list[Stored | Sums]  # A tensor as their sum.
 
@@ -37,6 +39,15 @@ def faults(source: Source) -> dict[str, str]:
     return found
 
 
+def _channel_sources(source: Source, node: onnx.NodeProto) -> np.ndarray:
+    """For each channel of a node that moves values, the one of its joined inputs that it copies."""
+    count = sum(source.shapes[name][1] for name in source.live_inputs(node))
+    channels = np.arange(source.shapes[node.output[0]][1])
+    if node.op_type == "Gather":
+        return source.constants[node.input[1]] % count
+    return channels // (len(channels) // count) if node.op_type == "Reshape" else channels % count
+
+
 class Rewriter:
     """Each tensor is rounded to bytes when something first needs it so."""
 
@@ -45,10 +56,12 @@ class Rewriter:
         source: Source,
         model: onnx.ModelProto,
         seen: dict[str, Seen],
+        sensitivity: dict[str, np.ndarray],
         normalisation: Normalisation,
     ) -> None:
         self.source, self.seen, self.editor = source, seen, Editor(model)
-        self._noise: dict[str, np.ndarray] = {}
+        self._sensitivity, self._ends = sensitivity, ranges.to_cover(source, seen, sensitivity)
+        self._harm: Counter[str] = Counter()
         self._zeros = self._shared_zeros()
         mean, std = normalisation.constants()
         self.editor.origin = "input"
@@ -60,31 +73,37 @@ class Rewriter:
         self._bytes = {source.input: picture}
         self._pixels = source.live - support.unquantised(source, sums=True)
 
+    def _best_zero(self, name: str) -> int:
+        return ranges.best_zero(self._ends[name], self._sensitivity[name])
+
     def _shared_zeros(self) -> dict[str, int]:
         """For the tensors that end up padded, the integer that will stand for 0."""
         zeros: dict[str, int] = {}
         for node in reversed([node for node in self.source.nodes if node.output[0] in self.seen]):
             pads = node.op_type in ("AveragePool", "Conv") and any(attributes(node).get("pads", ()))
             if (pads or node.op_type == "Pad") and node.input[0] in self.seen:
-                zeros.setdefault(node.input[0], ranges.best_zero(self.seen[node.input[0]]))
+                zeros.setdefault(node.input[0], self._best_zero(node.input[0]))
             elif node.op_type in _KEPT and node.output[0] in zeros:
                 for name in self.source.live_inputs(node):
                     zeros.setdefault(name, zeros[node.output[0]])
         return zeros
 
-    def _add_noise(self, name: str, variance: np.ndarray) -> None:
-        self._noise[name] = self._noise.get(name, 0) + variance
-
     def _round(self, name: str, parts: Parts, target: Target) -> Stored:
         """`parts` make up the tensor `name`."""
-        self._add_noise(name, target.scale**2 / 12)
-        self.editor.origin = self.source.producers[name].name
-        if isinstance(parts[0], Sums):
-            self.editor.origin = parts[0].origin
-            stored, variance = arithmetic.layer(self.editor, parts[0], target)
-            self._add_noise(name, variance)
-            return stored
-        return arithmetic.requantise(self.editor, parts, target, len(self.source.shapes[name]))  # type: ignore[arg-type]
+        first, rank = parts[0], len(self.source.shapes[name])
+        self.editor.origin = first.origin or self.source.producers[name].name
+        if isinstance(first, Sums):
+            stored, variance = arithmetic.layer(self.editor, first, target)
+        else:
+            stored, variance = arithmetic.requantise(self.editor, parts, target, rank), np.zeros(1)  # type: ignore[arg-type]
+        harm = self._sensitivity[name] * (variance + target.scale**2 / 12)
+        self._harm[self.editor.origin] += harm.sum()
+        return stored
+
+    def _byte(self, name: str, zero: int | None) -> Target:
+        """Only layers can undo a negative scale for nothing."""
+        may_turn = all(node.op_type in PRODUCTS for node in self.source.consumers[name])
+        return ranges.byte(self._ends[name], zero, may_turn)
 
     def _padded(self, name: str) -> Stored:
         """Bytes whose 0 stands for a real 0."""
@@ -95,44 +114,36 @@ class Rewriter:
             grey = int(np.mean(-stored.bias / stored.scale).round().clip(0, WHITE))
             moved = self.editor.add("Sub", stored.name, grey)
             return Stored(moved, stored.scale, stored.bias + grey * stored.scale, WHITE)
-        seen = self.seen[name]
-        return self._round(name, [stored], ranges.byte(seen.ends, ranges.best_zero(seen)))
+        return self._round(name, [stored], self._byte(name, self._best_zero(name)))
 
     def _layer(self, node: onnx.NodeProto) -> Sums:
-        source, options, window = self.source, attributes(node), window_of(self.source, node)
+        window, weights = window_of(self.source, node), filters_of(self.source, node)
         given = self._padded(node.input[0]) if any(window.pads) else self.bytes(node.input[0])
-        if node.op_type in _AVERAGES:
-            weights = np.full(
-                (len(given.scale), *window.kernel, 1),
-                1 if node.op_type == "ReduceSum" else 1 / window.taps,
-            )
+        if node.op_type in AVERAGES:
             patches = np.broadcast_to(given.bias, (1, *window.kernel, len(given.bias)))
             return Sums(given, weights, np.zeros(len(weights)), window, patches, node.name)
-        weights, bias = source.constants[node.input[1]].astype(float), source.operand(node, 2)
-        if node.op_type != "Conv":
-            weights = (weights if options.get("transB") else weights.T)[..., None, None]
-        bias = np.resize(0 if bias is None else bias * options.get("beta", 1), len(weights))
-        weights = weights.transpose(0, 2, 3, 1) * options.get("alpha", 1)
-        patches = self.seen[node.output[0]].patches
+        bias, patches = self.source.operand(node, 2), self.seen[node.output[0]].patches
+        bias = np.resize(
+            0 if bias is None else bias * attributes(node).get("beta", 1), len(weights)
+        )
         return Sums(
             given, weights, bias, window if node.op_type == "Conv" else None, patches, node.name
         )
 
     def _activation(self, name: str, root: str) -> Stored:
         function = pointwise.function_of(self.source, root, name)
-        target, entries, gains = ranges.table(function, self.seen[root])
+        target, entries, gain = tables.table(function, self._ends[root], self._sensitivity[root])
         index = self._round(root, self.parts(root), target)
-        step = max(np.abs(entries).max(), 1e-12) / ranges.FINE
         place = self.editor.add("Cast", index.name, to=TensorProto.INT32)
-        found = self.editor.add("Gather", np.rint(entries / step), place)
-        return Stored(found, step * gains, 0 * gains, ranges.FINE)
+        found = self.editor.add("Gather", entries, place)
+        return Stored(found, gain, 0 * gain, ranges.FINE, self.editor.origin)
 
     def _addend(self, name: str) -> Stored:
         """A branch that only a sum reads goes into it with more than 8 bits."""
         parts = self.parts(name)
         if isinstance(parts[0], Stored) and len(parts) == 1:
             return parts[0]
-        return self._round(name, parts, ranges.fine(self.seen[name].ends))
+        return self._round(name, parts, ranges.fine(self._ends[name]))
 
     def _sum(self, node: onnx.NodeProto) -> Parts:
         order = [each.output[0] for each in self.source.nodes]
@@ -143,7 +154,10 @@ class Rewriter:
             else self.bytes(name)
             for name in node.input
         )
-        return [a, b.affine(np.array(-1 if node.op_type == "Sub" else 1), np.zeros(1))]
+        return [
+            a._replace(origin=node.name),
+            b.affine(np.array(-1 if node.op_type == "Sub" else 1), np.zeros(1)),
+        ]
 
     def _is_rectifier(self, name: str) -> bool:
         limits = support.clip_limits(self.source, self.source.producers[name])
@@ -153,7 +167,7 @@ class Rewriter:
         source, node = self.source, self.source.producers.get(name)
         if node is None or name in self._bytes or node.op_type in _KEPT or self._is_rectifier(name):
             return [self.bytes(name)]
-        if node.op_type in (*PRODUCTS, *_AVERAGES):
+        if node.op_type in (*PRODUCTS, *AVERAGES):
             return [self._layer(node)]
         if support.is_sum(source, node):
             return self._sum(node)
@@ -170,21 +184,17 @@ class Rewriter:
             self._padded(name) if node.op_type == "Pad" else self.bytes(name) for name in names
         ]
         if node.op_type == "DepthToSpace" or ("Max" in node.op_type and given[0].scale.min() < 0):
-            ends = np.tile(self.seen[result].ends, len(given[0].scale) // channels)
+            ends = np.tile(self._ends[result], len(given[0].scale) // channels)
             given = [self._round(names[0], [*given], ranges.byte(ends, self._zeros.get(result)))]
         numbers = np.hstack([(each.scale, each.bias) for each in given])
-        if node.op_type == "Gather":
-            numbers = numbers[:, source.constants[node.input[1]]]
-        elif node.op_type == "Reshape":
-            numbers = numbers.repeat(channels // numbers.shape[1], 1)
-        scale, bias = (np.resize(x, channels) for x in numbers)
+        scale, bias = numbers[:, _channel_sources(source, node)]
         self.editor.origin = node.name
         operands = *(each.name for each in given), *node.input[len(given) :]
         name = self.editor.add(node.op_type, *operands, **attributes(node))
         return Stored(name, scale, bias, max(each.largest for each in given))
 
     def _make_bytes(self, name: str) -> Stored:
-        node, ends = self.source.producers[name], self.seen[name].ends
+        node, ends = self.source.producers[name], self._ends[name]
         if node.op_type in _KEPT:
             return self._moved(node)
         if self._is_rectifier(name):
@@ -193,7 +203,7 @@ class Rewriter:
         first, *others = parts = self.parts(name)
         if isinstance(first, Stored) and first.largest <= ranges.BYTE and not others:
             return first
-        return self._round(name, parts, ranges.byte(ends, self._zeros.get(name)))
+        return self._round(name, parts, self._byte(name, self._zeros.get(name)))
 
     def bytes(self, name: str) -> Stored:
         if name not in self._bytes:
@@ -205,15 +215,15 @@ class Rewriter:
         scaled = self.editor.add("Mul", stored.name, stored.scale.reshape(shape))
         self.editor.add("Add", scaled, stored.bias.reshape(shape), output=name)
 
-    def rewrite(self, ends: list[str]) -> dict[str, np.ndarray]:
-        """Replace the nodes up to `ends`. Give the variance that rounding adds, by tensor."""
+    def rewrite(self, ends: list[str]) -> Counter[str]:
+        """Replace the nodes up to `ends`. Give the squared error that each layer should cause."""
         source, editor = self.source, self.editor
         body = source.ancestors(ends)
         for node in source.nodes:  # In order, which keeps the recursion shallow.
             if node.output[0] in body and node.op_type in PRODUCTS:
                 self.bytes(node.input[0])
         for name in ends:
-            target = ranges.fine(self.seen[name].ends)
+            target = ranges.fine(self._ends[name])
             step, whole = target.scale[0], self._round(name, self.parts(name), target).name
             editor.quant(editor.add("Mul", whole, step), step, target.low, target.high, output=name)
         rest = [node for node in source.model.graph.node if node.output[0] not in body]
@@ -223,4 +233,4 @@ class Rewriter:
                 self._give_real(name, self.bytes(name))
         editor.nodes += rest
         editor.finish()
-        return self._noise
+        return self._harm
