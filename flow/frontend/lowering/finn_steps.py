@@ -101,6 +101,7 @@ def _extract(source: Source, nodes: Sequence[onnx.NodeProto]) -> ModelWrapper:
     graph = helper.make_graph([], "layer", *ends)
     model = helper.make_model(graph, opset_imports=whole.opset_import, ir_version=whole.ir_version)
     editor = Editor(model)
+    editor.origin = f"{layer.name}/weights"  # Unlike any name in the whole graph.
     if layer.op_type == "Conv":
         options = conv_options(window_of(source, layer), attributes(layer).get("group", 1))
         layer = helper.make_node("Conv", layer.input, layer.output, layer.name, **options)
