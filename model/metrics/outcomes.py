@@ -141,5 +141,6 @@ class Outcomes:
         nothing = len(self.classes)
         table = np.zeros((nothing + 1, nothing + 1), np.int64)
         np.add.at(table, (np.append(self.truth.labels, nothing)[claims], found.labels), 1)
-        np.add.at(table, (np.delete(lost.labels, objects[taken]), nothing), 1)
+        unfound = np.delete(lost.labels, objects[taken])
+        table[:, nothing] = np.bincount(unfound, minlength=nothing + 1)
         return table

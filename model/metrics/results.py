@@ -75,10 +75,10 @@ def _detect_lines(path: Path, dataset: Dataset) -> list[Detections]:
     offers: dict[int, list[_Detection]] = {}
     for number, (line, found) in enumerate(zip(lines, located, strict=True)):
         if len(found) > 1 or (found and found[0] in offers):
-            names = " or ".join(str(pictures[index]) for index in found[:2])
+            paths = " or ".join(str(pictures[index]) for index in found[:2])
             fault = f"{line.image} could be" if len(found) > 1 else "a second line for"
             place, _ = next(islice(numbered_lines(path, MAX_TABLE_BYTES), number, None))
-            raise IrdcError(f"{path}, line {place}: {fault} {names}")
+            raise IrdcError(f"{path}, line {place}: {fault} {paths}")
         offers |= dict.fromkeys(found, line.detections)
 
     absent = [sample.path for index, sample in enumerate(dataset) if index not in offers]
