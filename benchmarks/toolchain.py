@@ -14,7 +14,7 @@ from networks import BOARDS, model_file
 
 from irdc.flow.frontend import qonnx_file
 from irdc.flow.frontend.cpu import CpuNetwork
-from irdc.flow.verify.stages import QonnxStage
+from irdc.flow.frontend.reference import Reference
 
 IRDC = Path(sys.executable).with_name("irdc")
 SAMPLES = 4
@@ -60,7 +60,7 @@ def main(scratch: Path) -> None:
 
     for name in BOARDS:
         model = model_file(name, scratch)
-        cpu, qonnx = CpuNetwork(qonnx_file.load(model)), QonnxStage(model)
+        cpu, qonnx = CpuNetwork(qonnx_file.load(model)), Reference(model)
         image = np.random.default_rng(0).integers(
             0, 256, (cpu.spec.height, cpu.spec.width, 3), np.uint8
         )

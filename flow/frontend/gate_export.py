@@ -35,7 +35,8 @@ def _integers(values: torch.Tensor) -> np.ndarray:
 
 
 def _operator(module: gate.DynamicScale, rows: int, columns: int) -> DynamicScale:
-    (across, channel), (within, spatial) = module.channel, module.spatial
+    steps: list[Any] = [*module.channel, *module.spatial]
+    across, channel, within, spatial = steps
     return DynamicScale(
         name="",
         inputs=(Tensor("", (rows, columns, within.in_channels), BYTE),),

@@ -10,44 +10,46 @@ from irdc.flow.dataflow import design, finn_ops
 from irdc.flow.dataflow.mapping import map_to_units
 from irdc.flow.graph import Graph, Tensor, ops
 from irdc.flow.target import Target
-from irdc.hw.driver.spec import Head, Spec
 from irdc.model.integer.types import PIXEL
-from irdc.sim.networks.graphs import RandomGraph
+from irdc.sim.networks.dataflow import growing_graph, spec_of
+from irdc.sim.networks.maker import picture, random_graph
 
 Z2 = Target(load_board("pynq-z2"))
 
 
 @pytest.mark.parametrize("planes", [False, True], ids=["dsp", "planes"])
-def test_random_graphs(planes):
-    for seed in range(150):
-        made = RandomGraph(seed)
-        graph, image = made.graph, made.values["image"]
+@pytest.mark.parametrize("make", [random_graph, growing_graph])
+def test_random_graphs(make, planes):
+    for seed in range(60):
+        graph = make(seed)
+        image = picture(np.random.default_rng(seed), graph.input.shape)
         network = map_to_units(graph, [op.origin for op in graph.operators] if planes else [])
         streams = network.run(image)
         for name, stream in network.streams.items():
             assert streams[name].shape == stream.shape, (seed, name)
             assert stream.type.low <= streams[name].min(), (seed, name)
             assert stream.type.high >= streams[name].max(), (seed, name)
-        for sink, tensor in zip(network.sinks, graph.outputs, strict=True):
-            assert np.array_equal(streams[sink], made.values[tensor.name]), (seed, tensor.name)
+        for sink, expected in zip(network.sinks, graph.evaluate(image), strict=True):
+            assert np.array_equal(streams[sink], expected), (seed, sink)
         assert sum(unit.macs for unit in network.units) == graph.macs, seed
 
 
 def test_a_saved_design_runs_in_finn_and_loads_again(tmp_path):
-    made, path = RandomGraph(0), tmp_path / "dataflow.onnx"
-    network, image = design.plan(made.graph, made.spec, Z2).network, made.values["image"]
+    graph, path = growing_graph(0), tmp_path / "dataflow.onnx"
+    image = picture(np.random.default_rng(0), graph.input.shape)
+    network = design.plan(graph, spec_of(graph), Z2).network
     finn_ops.save(network, path)
     executed = execute_onnx(ModelWrapper(str(path)), {"pixel": image[None].astype(float)})
     loaded = finn_ops.load(path)
     assert loaded.resources() == network.resources()
-    for sink, tensor in zip(network.sinks, made.graph.outputs, strict=True):
-        assert np.array_equal(executed[sink][0], made.values[tensor.name])
-        assert np.array_equal(loaded.run(image)[sink], made.values[tensor.name])
+    for sink, expected in zip(network.sinks, graph.evaluate(image), strict=True):
+        assert np.array_equal(executed[sink][0], expected)
+        assert np.array_equal(loaded.run(image)[sink], expected)
 
 
 def test_few_bit_layers_move_to_the_xnor_lanes_and_count_once():
-    rng, picture = np.random.default_rng(0), Tensor("image", (32, 32, 3), PIXEL)
-    operators, x = [], picture
+    rng, source = np.random.default_rng(0), Tensor("image", (32, 32, 3), PIXEL)
+    operators, x = [], source
     for index, kernel in enumerate([1, 3, 3, 3, 3]):
         weights = rng.choice([-3, -1, 1, 3], (64, kernel, kernel, x.channels)).astype(np.int8)
         wiring = {"name": f"conv{index}", "origin": f"conv{index}", "inputs": (x,)}
@@ -55,8 +57,8 @@ def test_few_bit_layers_move_to_the_xnor_lanes_and_count_once():
         scales = {"gain": np.ones(64, int), "bias": np.zeros(64, int), "shift": 5}
         relu = ops.Requant(name=f"relu{index}", inputs=(conv.output,), low=0, high=3, **scales)
         operators, x = [*operators, conv, relu], relu.output
-    graph = Graph(picture, tuple(operators), (x,))
-    report = design.plan(graph, Spec(32, 32, (), (Head(1, *x.shape),)), Z2).report()
+    graph = Graph(source, tuple(operators), (x,))
+    report = design.plan(graph, spec_of(graph), Z2).report()
 
     assert sum(layer.get("macs", 0) for layer in report["layers"]) == graph.macs
     assert report["binary_macs_per_frame"] <= graph.macs

@@ -32,7 +32,8 @@ def pool(frame: np.ndarray, window: Window, rule: str) -> np.ndarray:
 class Pool(Operator):
     """Each window's greatest value, its value of greatest magnitude, or its sum.
 
-    Padding never counts. Of two values of the same magnitude, abs-max takes the positive one.
+    Padding never counts, so every window must hold a pixel. Of two values of the same magnitude,
+    abs-max takes the positive one.
     """
 
     rule: str
