@@ -1,6 +1,7 @@
 """Frame rate against resources in both schedules, even for a recipe that has not been trained."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -116,12 +117,22 @@ def explore(
     target = replace(target_for(board, clock_mhz=clock_mhz, **options), fps=None)
     reports = []
     if DATAFLOW in schedules.allowed(target):
-        reports += [design.report() for design in frontier(model.graph, model.spec, target)]
+        with suppress(IrdcError):  # `prospect` says why a schedule has no design at all.
+            reports += [design.report() for design in frontier(model.graph, model.spec, target)]
     if LOOPED in schedules.allowed(target):
         attempts = _attempts(model, replace(target, schedule=LOOPED))
         reports += [found for _, found in attempts if not isinstance(found, str)]
     distinct = {(report["cycles_per_frame"], report["schedule"]): report for report in reports}
     return [_point(distinct[key]) for key in sorted(distinct)]
+
+
+def with_choice(points: Sequence[Point], found: Prospect) -> list[Point]:
+    """The points and the design that a build would make, which alone has `chosen` set."""
+    merged = [point | {"chosen": False} for point in points]
+    if found.schedule:
+        merged.append(found.schedules[found.schedule] | {"chosen": True})
+    distinct = {(-point["fps"], point["schedule"]): point for point in merged}
+    return [distinct[key] for key in sorted(distinct)]
 
 
 def plot(points: Sequence[Point], board: Board, path: Path, fps: float | None = None) -> None:

@@ -98,7 +98,7 @@ def summarise(report: Report) -> str:
         f"{report['memory_bytes_per_frame'] / 1e6:.3g} MB of memory traffic a frame",
     ]
     if report["binary_macs_per_frame"]:
-        figures.append(f"{2e-12 * report['binary_macs_per_frame'] * rate:.2f} binary TOPS")
+        figures.append(f"{2e-12 * report['binary_macs_per_frame'] * rate:.3g} binary TOPS")
     return "\n".join(
         [
             f"{report['model']} on {report['board']}: {verdict(report).headline.lower()}. "

@@ -32,6 +32,7 @@ def _table(points: list[dict[str, Any]], clock_mhz: float) -> Iterator[str]:
     for point in points:
         amounts = (f"{point['resources'][key]:,}" for key in keys)
         outcome = "fits" if point["fits"] else f"too large: {point['why']}"
+        outcome += ", and is what `irdc build` makes" * point["chosen"]
         yield row(point["schedule"], f"{point['fps']:,}", *amounts, outcome)
 
 
@@ -47,8 +48,8 @@ def run(args: argparse.Namespace) -> None:
 
     with working("Trying designs"):
         model = explore.open_model(model_of(args))
-        points = explore.explore(model, target.board, **options)
         chosen = explore.prospect(model, target)
+        points = explore.with_choice(explore.explore(model, target.board, **options), chosen)
         advice = [str(chosen)]
         if not chosen.fits:
             others = (each for each in explore.survey(model, **options) if each.fits)

@@ -106,6 +106,12 @@ def test_the_survey_covers_both_schedules_on_every_board(irdc):
     assert z2["fps"] == z2["schedules"]["looped"]["fps"] < zcu104["schedules"]["looped"]["fps"]
 
 
+def test_explore_marks_the_design_that_build_makes(irdc):
+    (point,) = (each for each in irdc("explore", MODEL, *Z2, "--fps", 50_000) if each["chosen"])
+    assert point["resources"] == irdc("build", MODEL, *Z2, "--fps", 50_000)["resources"]
+    assert point["fps"] >= 50_000
+
+
 def test_explore_says_why_a_rate_is_out_of_reach_and_what_would_help(irdc):
     points = irdc("explore", *LARGE, *Z2, "--fps", "2000")
     assert {(point["schedule"], point["fits"]) for point in points} == {
