@@ -36,7 +36,7 @@ class Build:
     model: onnx.ModelProto = field(init=False)  # QONNX, with the accelerator's input and outputs.
     spec: Spec = field(init=False)
     graph: Graph = field(init=False)
-    roi_head: Graph | None = field(init=False)  # A two-stage detector's second stage.
+    roi_head: Graph | None = None  # A two-stage detector's second stage.
     design: schedules.Design = field(init=False)
     manifest: dict[str, Any] = field(default_factory=dict)
     report: dict[str, Any] = field(default_factory=dict)
