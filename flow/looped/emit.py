@@ -12,7 +12,7 @@ from irdc.flow.looped.footprint import Footprint, Read, Tile
 from irdc.flow.looped.isa import BLOCK, SUM_BITS, TABLE_ENTRIES, WORD_BYTES, Fields, Target
 from irdc.flow.looped.layer import Layer, refuse
 from irdc.flow.looped.maps import Buffer, View
-from irdc.flow.looped.part import Part
+from irdc.flow.looped.part import Part, Placing
 from irdc.flow.looped.post import CONSTANT_WORDS, GATE_WORD, Post
 from irdc.flow.looped.program import Constants, Program, linear
 from irdc.flow.looped.tiling import Job, Stretch, Tiling
@@ -74,7 +74,7 @@ class _Emitter:
         self.constants: dict[Part, range] = {}
         for parts in tiling.groups:
             self.constants |= dict.fromkeys(parts, file.add(_post(parts).constants()))
-        self.taps = cache(lambda part, pitch: file.add(part.tap_list(pitch, banks)))
+        self.taps = cache(lambda part, where: file.add(part.tap_list(where)))
 
         self.fields = {
             "first": first.limit(coarse=False),
@@ -106,8 +106,12 @@ class _Emitter:
         return self.program.need_constant(Target.CONSTANTS, self.constants[part], copy, read)
 
     def run(self, part: Part, tile: Tile) -> None:
-        need = self.program.need_constant
-        taps = need(Target.TAPS, self.taps(part, tile.pitch))
+        need, footprint = self.program.need_constant, part.footprint
+        if part.by_rows:
+            word, rows = 0, tuple(self.tile(footprint.row, row) for row in footprint.rows(tile))
+        else:
+            word, rows = self.tile(footprint, tile), ()
+        taps = need(Target.TAPS, self.taps(part, Placing(self.banks, tile.pitch, rows)))
         fields = {
             **self.fields,
             **part.fields(),
@@ -115,7 +119,7 @@ class _Emitter:
             "first_tap": taps,
             "last_tap": taps + part.entries - 1,
             "weights": need(Target.WEIGHTS, self.weights[part]),
-            "word": (word := self.tile(part.footprint, tile)),
+            "word": word,
             "side_word": word if self.layer.own_side else self.tile(part.side, tile),
         }
         if part.drains:
@@ -155,12 +159,13 @@ def emit(stretch: Stretch, program: Program, file: Constants, banks: int) -> Non
         each.layer: (first + index, _Emitter(each, program, file, banks))
         for index, each in enumerate(stretch.tilings)
     }
-    for part in stretch.ahead:
-        program.reserve(file.add(weights.packed(part)))
     for job in stretch.jobs:
         program.layer, emitter = emitters[job.runs[0][0].layer]
         for part, tile in job.runs:
             emitter.run(part, tile)
         emitter.store(job)
+        if job is stretch.jobs[0]:
+            for part in stretch.ahead:
+                program.reserve(file.add(weights.packed(part)))
         if stretch.ahead and program.layer == first:
             program.load_ahead()

@@ -102,6 +102,16 @@ class Footprint:
     def stride(self) -> int:
         return self.starts[-1]
 
+    @cached_property
+    def row(self) -> "Footprint":
+        """One row of it, as a tile of its own."""
+        return Footprint(self.sources, Axis((0,), 1), self.across)
+
+    def rows(self, tile: Tile) -> list[Tile]:
+        """Those rows, for a tile that is one row of results."""
+        top, left = tile.corner
+        return [tile._replace(corner=(top * self.down.stride + n, left)) for n in self.down.offsets]
+
     def pitch(self, first: int, count: int) -> int:
         """Of a tile's columns. The padding after a row can also be that before the next."""
         across, shared = self.across, 0
@@ -118,7 +128,7 @@ class Footprint:
     def words(self, tile: Tile, banks: int) -> int:
         return ceil_div(self.cells(tile), banks) * self.stride
 
-    def place(self, source: int, offset: Pair, pitch: int, banks: int) -> Fields:
+    def place(self, source: int, offset: Pair, pitch: int, banks: int) -> dict[str, int]:
         """Where a tap finds a source."""
         row, row_phase = divmod(offset[0] - self.down.offsets[0], self.down.stride)
         column, column_phase = divmod(offset[1] - self.across.offsets[0], self.across.stride)

@@ -72,13 +72,23 @@ class Layer:
 
     @cached_property
     def phases(self) -> tuple[Pair, ...]:
-        """The places in the pool's window. With `own_side`, its own window covers two of them."""
-        each = self.window.kernel if self.own_side else (1, 1)
+        """The places in the pool's window. With `own_side`, the two taps are each and the next."""
+        rows, columns = self.pool.kernel
+        return tuple(product(range(rows), range(columns)))[:: 1 + self.own_side]
+
+    def offset(self, phase: Pair, tap: int) -> Pair:
+        """Of a tap's pixel, from the result's place times the stride."""
+        window, pool, places = self.window, self.pool, divmod(tap, self.window.kernel[1])
+        if self.own_side:
+            index = min(phase[0] * pool.kernel[1] + phase[1] + tap, pool.taps - 1)
+            phase, places = divmod(index, pool.kernel[1]), (0, 0)
         down, across = (
-            sorted({min(place, size - n) for place in range(0, size, n)})
-            for size, n in zip(self.pool.kernel, each, strict=True)
+            (phase[axis] * pool.dilation[axis] - pool.pads[axis]) * window.stride[axis]
+            + places[axis] * window.dilation[axis]
+            - window.pads[axis]
+            for axis in (0, 1)
         )
-        return tuple(product(down, across))
+        return down, across
 
     @cached_property
     def used(self) -> np.ndarray:

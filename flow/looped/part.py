@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise, product
-from typing import Self
+from itertools import pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,6 +15,16 @@ from irdc.flow.looped.footprint import NOTHING, Axis, Footprint, Source
 from irdc.flow.looped.isa import BEATS, BLOCK, LANES, SLOTS, Fields, Kind
 from irdc.flow.looped.layer import Layer
 from irdc.flow.looped.maps import Map, View
+
+SIDE_STEP = {"count": 1, "side": 1}
+
+
+class Placing(NamedTuple):
+    """How a tile lies in the map memory."""
+
+    banks: int
+    pitch: int
+    rows: tuple[int, ...] = ()  # Where each of its rows is, if they were loaded one by one.
 
 
 def _blocks(views: Map, blocks: range) -> View:
@@ -37,6 +47,7 @@ class Part:
     taps: tuple[int, ...]  # Of the window.
     phases: tuple[Pair, ...]  # Of the pool's window.
     pairs: bool = False
+    by_rows: bool = False  # Its tiles are single rows, which share the rows that they read.
     drains: bool = True
     commits: bool = True
 
@@ -65,16 +76,6 @@ class Part:
             view.picked(start, stop - start) for view, start, stop in spans if start < stop
         )
 
-    def _offset(self, phase: Pair, tap: int) -> Pair:
-        window, pool = self.layer.window, self.layer.pool
-        down, across = (
-            (phase[axis] * pool.dilation[axis] - pool.pads[axis]) * window.stride[axis]
-            + place * window.dilation[axis]
-            - window.pads[axis]
-            for axis, place in enumerate(divmod(tap, window.kernel[1]))
-        )
-        return down, across
-
     def _footprint(self, sources: Sequence[Source], offsets: list[Pair], stride: Pair) -> Footprint:
         """One row or column of results has no stride."""
         down, across = (
@@ -91,7 +92,7 @@ class Part:
             for view in self.views
             for index, half in enumerate(view.halves())
         ]
-        offsets = [self._offset(phase, tap) for phase in self.phases for tap in self.taps]
+        offsets = [self.layer.offset(phase, tap) for phase in self.phases for tap in self.taps]
         down, across = np.multiply(layer.window.stride, layer.pool.stride).tolist()
         return self._footprint(sources, offsets, (down, across))
 
@@ -153,34 +154,34 @@ class Part:
         each = len(self.taps) * len(self.footprint.sources) + self._side_steps
         return max(len(self.phases) * each, 1) + bool(self.layer.gate)
 
-    def tap_list(self, pitch: int, banks: int) -> bytes:
-        footprint, side, gate = self.footprint, self.side, self.layer.gate
-        entries: list[Fields] = []
-        if gate:
+    def _place(self, source: int, offset: Pair, where: Placing) -> dict[str, int]:
+        footprint = self.footprint
+        if not where.rows:
+            return footprint.place(source, offset, where.pitch, where.banks)
+        place = footprint.row.place(source, (0, offset[1]), where.pitch, where.banks)
+        return place | {"word": place["word"] + where.rows[footprint.down.offsets.index(offset[0])]}
+
+    def _side_places(self, phase: Pair, where: Placing) -> Iterator[dict[str, int]]:
+        """The high bytes, or a pair's second block, come first."""
+        if self.layer.own_side and self.drains:
+            yield self._place(0, self.layer.offset(phase, 0), where)
+        for source in reversed(range(len(self.side.sources))):
+            place = self.side.place(source, phase, where.pitch, where.banks)
+            yield from [place | {"word": place["word"] + 1}, place] if self.pairs else [place]
+
+    def tap_list(self, where: Placing) -> bytes:
+        layer, entries = self.layer, []
+        if layer.gate:
             entries.append({"count": self.views[0].blocks, "spatial": 1, "waits": 1, "drain": 1})
         for phase in self.phases:
             listed = [
-                {
-                    **footprint.place(n, self._offset(phase, tap), pitch, banks),
-                    "count": self._count(s),
-                }
+                self._place(n, layer.offset(phase, tap), where) | {"count": self._count(source)}
                 for tap in self.taps
-                for n, s in enumerate(footprint.sources)
-            ] or [{"count": 1, "side": 1}]
-            if gate:
+                for n, source in enumerate(self.footprint.sources)
+            ] or [SIDE_STEP.copy()]
+            if layer.gate:
                 listed[0]["word"] += self.blocks.start
-            # The high bytes, or a pair's second block, come first.
-            for n, second in product(reversed(range(len(side.sources))), (1, 0)[not self.pairs :]):
-                place = side.place(n, phase, pitch, banks)
-                listed.append({**place, "word": place["word"] + second, "count": 1, "side": 1})
-            if self.layer.own_side and self.drains:
-                listed.append(
-                    {
-                        **footprint.place(0, self._offset(phase, 0), pitch, banks),
-                        "count": 1,
-                        "side": 1,
-                    }
-                )
+            listed += [place | SIDE_STEP for place in self._side_places(phase, where)]
             if self.drains:
                 listed[-max(self._side_steps, 1)]["waits"] = 1
                 listed[-1] |= {"drain": 1, "commit": self.commits and phase == self.phases[-1]}
@@ -190,10 +191,11 @@ class Part:
     def fields(self) -> Fields:
         """Of the run instruction, apart from where things are."""
         layer, blocks = self.layer, len(self.blocks)
+        stride = (self.footprint.row if self.by_rows else self.footprint).stride
         fields = {
             "kind": self.kind,
-            "stride": self.footprint.stride,
-            "side_stride": (self.footprint if layer.own_side else self.side).stride,
+            "stride": stride,
+            "side_stride": stride if layer.own_side else self.side.stride,
             "last_block": (self.lists - 1) * (1 + self.pairs),
             "pairs": self.pairs,
             "lone": blocks % 2,

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from irdc.flow.graph.window import Pair, Window
+from irdc.flow.graph.window import Window
 from irdc.flow.looped import maps
 from irdc.flow.looped.layer import Layer
 from irdc.flow.looped.post import SECOND_BIAS_BITS, Scale
@@ -50,14 +50,13 @@ def two_at_a_time(layer: Layer) -> Layer:
     pool, (low, high) = layer.pool, maps.bounds(layer.source)
     if pool.taps == 1 or any(view.coding.step > 1 for view in layer.source):
         return layer
-    kernel: Pair = (1, 2) if pool.kernel[1] > 1 else (2, 1)
     lanes, zeros = maps.lanes_of(layer.source), maps.per_channel(layer.source, "zero")
     second = Scale(low, high, bias=-zeros, side_gain=np.ones(1, np.int64)).coarse(SECOND_BIAS_BITS)
     assert second is not None
     return replace(
         layer,
-        weights=layer.weights * np.array([-1, 1], np.int16).reshape(*kernel, 1),
-        window=Window(kernel, dilation=pool.dilation),
+        weights=layer.weights * np.array([[-1], [1]], np.int16),
+        window=Window((1, 2)),
         post=layer.post._replace(
             first=Scale(0, high - low).in_lanes(lanes), second=second.in_lanes(lanes)
         ),

@@ -149,7 +149,10 @@ class Program:
     ) -> int:
         """Have something on chip for the next run, and return where it starts."""
         memory = self._memories[target]
-        resident = memory.residents.get(key) or memory.allocate(key, size, self._long_ago, reads)
+        if (resident := memory.residents.get(key)) is None:
+            resident = memory.allocate(key, size, self._long_ago, reads)
+            busy = memory.busy_until(resident.start, resident.stop)
+            assert busy <= self._runs, "it has taken the place of something that the same run needs"
         if patch and resident.patch != patch.extent:
             resident.patch = patch.extent
             resident.unloaded.append(patch)
@@ -167,12 +170,12 @@ class Program:
         return self.need(target, (extent, copy), _size(target, extent), reads, patch)
 
     def reserve(self, extent: range) -> None:
-        """Make room for a later run's weights. `load_ahead` brings them, after the next run."""
+        """Make room for a later run's weights. `load_ahead` then brings them."""
         memory, key = self._memories[Target.WEIGHTS], (extent, None)
         if extent and key not in memory.residents:
             reads = _pieces(Target.WEIGHTS, extent, PIECE_BYTES)
             resident = memory.allocate(key, _size(Target.WEIGHTS, extent), self._long_ago, reads)
-            memory.runs[resident.start : resident.stop] = self._runs + 1  # Keeps others away.
+            memory.runs[resident.start : resident.stop] = self._runs  # Keeps others away.
 
     def load_ahead(self) -> None:
         memory = self._memories[Target.WEIGHTS]

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple
 
@@ -241,6 +241,13 @@ def choose(layer: Layer, hardware: Hardware, bus: Bus) -> Tiling:
     return min(tilings, key=lambda tiling: _estimate(tiling, hardware, bus))
 
 
+def _sliding(part: Part) -> Part:
+    """Rows of bytes are worth keeping on chip for the next row of results."""
+    down = part.footprint.down
+    overlaps = len(down.offsets) > max(down.stride, 2)
+    return replace(part, by_rows=overlaps and part.layer.activation_bits > 4)
+
+
 def banded(tiling: Tiling, rows: int, hardware: Hardware) -> Tiling | None:
     """The same layer in tiles of few rows, small enough to share the map memory with others."""
     like = tiling.groups[0][0]
@@ -248,5 +255,8 @@ def banded(tiling: Tiling, rows: int, hardware: Hardware) -> Tiling | None:
     if all(_fits(part, hardware) for part in parts):
         for width in _widths(like.layer)[:WIDTHS]:
             if tallest := _tallest(parts, width, BAND_ROOM, hardware):
-                return Tiling([[part] for part in parts], (min(rows, tallest), width))
+                rows = min(rows, tallest)
+                return Tiling(
+                    [[_sliding(part) if rows == 1 else part] for part in parts], (rows, width)
+                )
     return None

@@ -61,11 +61,13 @@ class Bus:
     def streaming(self, size: int) -> float:
         return size * self.alone
 
-    def load(self, load: Fields) -> Cost:
+    def load(self, load: Fields, besides: int = 0) -> Cost:
+        """With the memory's time for some other bytes."""
         beats, runs = load["beats"], load.get("rows", 0) * load.get("runs", 0)
         steps = load["pixels"] * (beats + ceil_div(beats, LANES // BLOCK) * load.get("planes", 0))
         delay = DISPATCH + (self.latency + READ_DELAY if runs else 3)
-        return self._cost(runs, load.get("chunks", 1) << load["size"] + 1, steps, delay)
+        cost = self._cost(runs, load.get("chunks", 1) << load["size"] + 1, steps, delay)
+        return cost._replace(size=cost.size + besides, busy=cost.busy + besides * self.per_byte)
 
     def _writing(self, pixel: int, pitch: int, pixels: int, columns: int) -> Cost:
         """`pixel` bytes of each of `pixels`, which are `pitch` apart in rows of `columns`."""
@@ -118,15 +120,15 @@ class _Task:
 
 def _tasks(program: Sequence[Instruction], bus: Bus, profiles: list[Profile]) -> list[list[_Task]]:
     loads, runs, stores = tasks = [list[_Task]() for _ in Unit]
-    turns = 0
+    turns = fetched = 0  # Fetching instructions counts as a part of the next load.
     for unit, waits, fields, layer, steps in program:
-        profile = profiles[layer]
-        profile.read += INSTRUCTION_WORDS * WORD_BYTES
+        profile, fetched = profiles[layer], fetched + 1
         if unit == Unit.RUN:
             turns = fields["turns"]
             runs.append(_Task(waits, layer, [RUN_OVERHEAD - RUN_CYCLES, turns * steps, RUN_CYCLES]))
         elif unit == Unit.LOAD:
-            cost = bus.load(fields)
+            cost = bus.load(fields, fetched * INSTRUCTION_WORDS * WORD_BYTES)
+            fetched = 0
             profile.read, profile.memory = profile.read + cost.size, profile.memory + cost.busy
             loads.append(_Task(waits, layer, [cost.delay, cost.cycles, 0], cost.busy / cost.cycles))
         else:

@@ -5,6 +5,7 @@ One small engine runs them all. Its buffers are so small that even these graphs 
 
 import json
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -38,9 +39,9 @@ def simulate(tmp_path_factory):
     """Compile a graph, and run pictures through it on the one board that all tests share."""
     boards = []
 
-    def run(graph, pictures, memory=None, spec=None, roi_head=None):
+    def run(graph, pictures, memory=None, spec=None, roi_head=None, target=TARGET):
         folder, spec = tmp_path_factory.mktemp("looped"), spec or spec_of(graph)
-        design = plan(graph, spec, TARGET, roi_head)
+        design = plan(graph, spec, target, roi_head)
         cycles = design.report()["cycles_per_frame"]
         manifest = {"format": bundle.FORMAT, "board": "pynq-z2", "clock_mhz": 100}
         manifest |= {"cycles_per_frame": cycles, "spec": json.loads(spec.to_json())}
@@ -191,9 +192,34 @@ def gates(make):
     yield make.requant(make.gate(make.stem(130, 8, True, stride=(3, 3))), 5)
 
 
+def convolutions_of_wide_maps(make):
+    wide = make.stem(24, 11, True)
+    yield make.conv(wide, 20, 3, 3, pad_value=-700)
+    yield make.conv(wide, 24, 3, 4, groups=24, pad_value=300)
+    yield make.conv(make.new(ops.Concat, make.stem(5, 2), wide), 5, 1, 2)
+
+
+def a_thin_stem_and_spp(make):
+    x = make.requant(make.conv(make.input, 12, 6, 8, stride=(2, 2), pads=(2, 2, 2, 2)), 8, True)
+    yield make.new(ops.Concat, *(make.pool(x, MAX, side, 1, side // 2) for side in (3, 5, 9)))
+
+
+def sums_beyond_25_bits(make):
+    """The first filters' sums are far too large for the post-processor, and saturate."""
+    x = make.stem(130, 8)
+    weights = make.rng.integers(-128, 128, (32, 5, 5, 130))
+    weights[0], weights[1], weights[16], weights[17] = 127, -128, 127, -128
+    sums = make.new(ops.Conv, x, weights=weights.astype(np.int8), stride=(4, 4))
+    assert np.abs(make.values[sums.name]).max() > 2**25
+    yield make.halve(sums, 13)
+
+
 @pytest.mark.parametrize(
     "outputs",
     [
+        convolutions_of_wide_maps,
+        a_thin_stem_and_spp,
+        sums_beyond_25_bits,
         windows,
         a_kernel_too_large_for_the_buffers,
         many_filters,
@@ -221,6 +247,35 @@ def test_cycles_are_as_predicted(simulate, seed):
     graph = random_graph(seed)
     results, predicted = simulate(graph, [np.zeros(graph.input.shape, np.uint8)] * 3)
     assert predicted == pytest.approx(results[2].done_cycle - results[1].done_cycle, rel=0.05)
+
+
+def test_layers_that_take_turns(simulate):
+    """On a board with slow memory, the layers after a stem run between its bands."""
+    make = Maker(0, (64, 24, 3))
+    x = make.requant(make.conv(make.input, 32, 5, 8), 8, True)
+    x = make.pool(x, MAX, 3, 2, pad=1)
+    for _ in range(2):
+        x = make.add(make.requant(make.conv(make.sign(x), 32), 7, True), x, plain=True)
+    graph = make.graph(make.conv(make.requant(make.total(x), 8), 24, 1, 8))
+    target = replace(TARGET, board=TARGET.board.model_copy(update={"memory_mb_s": 300}))
+    stem, pool, *_ = plan(graph, spec_of(graph), target).passes
+    assert stem.part.by_rows and pool.profile.cycles < pool.profile.memory
+
+    image = picture(make.rng, graph.input.shape)
+    for memory in None, STALLING:
+        (result,), _ = simulate(graph, [image], memory, target=target)
+        np.testing.assert_array_equal(result.dense(spec_of(graph))[0], graph.evaluate(image)[0])
+
+
+def test_a_gate_whose_sums_pass_24_bits(simulate):
+    make = Maker(0, (258, 256, 3))
+    u = make.halve(make.input, 1)
+    graph = make.graph(make.pool(make.gate(u), MAX, 1, 16))
+    assert any(each.tiling.layer.coarse for each in plan(graph, spec_of(graph), TARGET).passes)
+
+    image = picture(make.rng, graph.input.shape) >> np.arange(3, dtype=np.uint8)
+    (result,), _ = simulate(graph, [image])
+    np.testing.assert_array_equal(result.dense(spec_of(graph))[0], graph.evaluate(image)[0])
 
 
 @pytest.mark.parametrize("signed", [False, True])
