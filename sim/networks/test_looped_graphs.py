@@ -5,7 +5,6 @@ One small engine runs them all. Its buffers are so small that even these graphs 
 
 import json
 from contextlib import closing
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,7 +12,9 @@ import pytest
 from irdc.flow.boards import load_board
 from irdc.flow.graph import Graph, ops
 from irdc.flow.graph.ops.pool import ABS_MAX, MAX, SUM
+from irdc.flow.looped import interleaving
 from irdc.flow.looped.design import plan
+from irdc.flow.looped.tiling import Stretch
 from irdc.flow.target import Target
 from irdc.hw.driver import bundle
 from irdc.hw.driver.accelerator import Accelerator
@@ -39,9 +40,9 @@ def simulate(tmp_path_factory):
     """Compile a graph, and run pictures through it on the one board that all tests share."""
     boards = []
 
-    def run(graph, pictures, memory=None, spec=None, roi_head=None, target=TARGET):
+    def run(graph, pictures, memory=None, spec=None, roi_head=None):
         folder, spec = tmp_path_factory.mktemp("looped"), spec or spec_of(graph)
-        design = plan(graph, spec, target, roi_head)
+        design = plan(graph, spec, TARGET, roi_head)
         cycles = design.report()["cycles_per_frame"]
         manifest = {"format": bundle.FORMAT, "board": "pynq-z2", "clock_mhz": 100}
         manifest |= {"cycles_per_frame": cycles, "spec": json.loads(spec.to_json())}
@@ -249,22 +250,24 @@ def test_cycles_are_as_predicted(simulate, seed):
     assert predicted == pytest.approx(results[2].done_cycle - results[1].done_cycle, rel=0.05)
 
 
-def test_layers_that_take_turns(simulate):
-    """On a board with slow memory, the layers after a stem run between its bands."""
-    make = Maker(0, (64, 24, 3))
-    x = make.requant(make.conv(make.input, 32, 5, 8), 8, True)
-    x = make.pool(x, MAX, 3, 2, pad=1)
-    for _ in range(2):
-        x = make.add(make.requant(make.conv(make.sign(x), 32), 7, True), x, plain=True)
-    graph = make.graph(make.conv(make.requant(make.total(x), 8), 24, 1, 8))
-    target = replace(TARGET, board=TARGET.board.model_copy(update={"memory_mb_s": 300}))
-    stem, pool, *_ = plan(graph, spec_of(graph), target).passes
-    assert stem.part.by_rows and pool.profile.cycles < pool.profile.memory
+def test_layers_that_take_turns(check, monkeypatch):
+    """So small an engine gains nothing by it, so the test decides for the compiler."""
 
-    image = picture(make.rng, graph.input.shape)
-    for memory in None, STALLING:
-        (result,), _ = simulate(graph, [image], memory, target=target)
-        np.testing.assert_array_equal(result.dense(spec_of(graph))[0], graph.evaluate(image)[0])
+    def stretches(tilings, hardware, bus):
+        bands = interleaving._bands(tilings[:4], 1, hardware)
+        jobs = list(interleaving._take_turns(bands))
+        ahead = interleaving._ahead(bands, tilings[4:], hardware)
+        assert len(bands) == 4 and ahead and bands[1].parts[0].by_rows
+        assert len({job.runs[0][0].layer for job in jobs[: len(jobs) // 2]}) == 4
+        return [Stretch(bands, jobs, ahead), Stretch.of(tilings[4:])]
+
+    monkeypatch.setattr(interleaving, "stretches", stretches)
+    monkeypatch.setattr(interleaving, "GUEST_BEATS", 1)
+    make = Maker(0, (64, 10, 3))
+    x = make.pool(make.requant(make.conv(make.input, 16, 5, 8), 8, True), MAX, 3, 2, pad=1)
+    for _ in range(2):
+        x = make.add(make.requant(make.conv(make.sign(x), 16), 7, True), x, plain=True)
+    check(make.graph(make.conv(x, 24, 1, 8)))
 
 
 def test_a_gate_whose_sums_pass_24_bits(simulate):
