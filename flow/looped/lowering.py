@@ -113,7 +113,7 @@ class _Lowering(Builder):
         if isinstance(front, Pool):
             totals.add_sums(self, layer)
         elif chain.only_pools:  # It pads with the least value, so its edges need no care.
-            self.layers.append(pools.two_at_a_time(layer))
+            self.layers.append(pools.quickened(layer))
         else:
             self.layers += pools.by_edges(layer) if chain.pool else [layer]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from irdc.flow.graph.window import Window
 from irdc.flow.looped import maps
-from irdc.flow.looped.layer import Layer
+from irdc.flow.looped.layer import POINT, Layer
 from irdc.flow.looped.post import SECOND_BIAS_BITS, Scale
 
 
@@ -42,14 +42,17 @@ def by_edges(layer: Layer) -> Iterator[Layer]:
         )
 
 
-def two_at_a_time(layer: Layer) -> Layer:
-    """A layer that only pools, in half the time: max(a, b) = max(b − a, 0) + a.
+def _any_positive(layer: Layer) -> Layer:
+    """The greatest of some signs is +1 unless they add up to the least that they can."""
+    first = Scale(0, 1, bias=np.full(1, layer.pool.taps)).in_lanes(maps.lanes_of(layer.source))
+    weights = np.tile(layer.weights, (1, *layer.pool.kernel, 1))
+    post = layer.post._replace(first=first)
+    return replace(layer, weights=weights, window=layer.pool, pool=POINT, post=post)
 
-    Sums leave the array slowly, and this sends one for every two values.
-    """
-    pool, (low, high) = layer.pool, maps.bounds(layer.source)
-    if pool.taps == 1 or any(view.coding.step > 1 for view in layer.source):
-        return layer
+
+def _two_at_a_time(layer: Layer) -> Layer:
+    """max(a, b) = max(b − a, 0) + a"""
+    low, high = maps.bounds(layer.source)
     lanes, zeros = maps.lanes_of(layer.source), maps.per_channel(layer.source, "zero")
     second = Scale(low, high, bias=-zeros, side_gain=np.ones(1, np.int64)).coarse(SECOND_BIAS_BITS)
     assert second is not None
@@ -62,3 +65,11 @@ def two_at_a_time(layer: Layer) -> Layer:
         ),
         own_side=True,
     )
+
+
+def quickened(layer: Layer) -> Layer:
+    """A layer that only pools, with fewer sums to leave the array, since those are its limit."""
+    signs = [view.coding == maps.SIGNS for view in layer.source]
+    if layer.pool.taps == 1 or any(signs) != all(signs):
+        return layer
+    return _any_positive(layer) if all(signs) else _two_at_a_time(layer)

@@ -185,7 +185,7 @@ class Program:
     def _ready(self, load: Instruction) -> float:
         """The runs after which a load can start. A store ends a little after its run."""
         _, runs, stores = load.waits
-        return max(runs, self._stored_runs[stores] + 0.5, self._runs - 1)
+        return max(runs, self._stored_runs[stores] + 0.5)
 
     def run(self, fields: Fields, steps: int, after_stores: bool) -> None:
         """Loads go in order, so those that can start soonest come first."""
