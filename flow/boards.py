@@ -20,10 +20,21 @@ from irdc.hw.driver.memory import Memory
 FOLDER = Path(hw.__file__).parent / "boards"
 
 # A board file that leaves these out gets those of the slowest shipped board of its family.
-_BY_FAMILY = "pll_mhz", "memory_ports", "memory_port_bits", "port_mb_s", "memory_mb_s"
 FAMILY_DEFAULTS = {
-    "xc7": dict(zip(_BY_FAMILY, (1000, 2, 64, 600, 1000), strict=True)),
-    "xcup": dict(zip(_BY_FAMILY, (1500, 4, 128, 1200, 2000), strict=True)),
+    "xc7": {
+        "pll_mhz": 1000,
+        "memory_ports": 2,
+        "memory_port_bits": 64,
+        "port_mb_s": 600,
+        "memory_mb_s": 1000,
+    },
+    "xcup": {
+        "pll_mhz": 1500,
+        "memory_ports": 4,
+        "memory_port_bits": 128,
+        "port_mb_s": 1200,
+        "memory_mb_s": 2000,
+    },
 }
 
 

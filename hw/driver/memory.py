@@ -20,6 +20,10 @@ class Memory:
     latency: int = 40  # cycles at 100 MHz before a burst is answered
     dma_mib: int = 128  # contiguous memory that the driver can allocate
 
+    def __post_init__(self) -> None:
+        if min(asdict(self).values()) <= 0:
+            raise ValueError("the memory's limits must be positive")
+
     @property
     def engine_ports(self) -> int:
         """A looped engine's word has 128 bits, and is one beat from each of this many ports."""

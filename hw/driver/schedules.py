@@ -56,7 +56,7 @@ class Looped:
     def __init__(self, bundle: Bundle, executable: Executable, pool: Pool) -> None:
         self._spec, self._pool = bundle.spec, pool
         self._network, self._roi_head = executable.network, executable.roi_head
-        self._halves = bundle.memory.engine_ports
+        self._ports = bundle.memory.engine_ports
         self.engines, self.depth = bundle.engines, 2 * bundle.engines
         self.runs_roi_head = executable.roi_head is not None
         self.job_bytes = self._network.input_bytes + self._network.output_bytes
@@ -119,9 +119,8 @@ class Looped:
         def read() -> Any:
             self._backlog[engine] -= entry.cycles
             target.buffer.invalidate()
-            stored = target.array[: entry.output_bytes].view(np.uint64)
-            plain = stored.reshape(-1, self._halves, 16 * 2 // self._halves).swapaxes(1, 2)
-            return finish(entry.read(plain.ravel().view(np.uint8)))
+            plain = self._in_word_order(target, entry.output_bytes).ravel()
+            return finish(entry.read(plain.view(np.uint8)))
 
         return Job(words, [source, target], read)
 
@@ -131,8 +130,11 @@ class Looped:
         return block
 
     def _store(self, plain: NDArray[np.uint8], block: Block) -> None:
-        """With two ports, 16 words are stored as their low halves, then their high ones."""
-        words = plain.view(np.uint64).reshape(-1, 16 * 2 // self._halves, self._halves)
-        stored = block.array[: plain.size].view(np.uint64)
-        stored.reshape(words.swapaxes(1, 2).shape)[...] = words.swapaxes(1, 2)
+        stored = self._in_word_order(block, plain.size)
+        stored[...] = plain.view(np.uint64).reshape(stored.shape)
         block.buffer.flush()
+
+    def _in_word_order(self, block: Block, size: int) -> NDArray[np.uint64]:
+        """With two ports, 16 words are stored as their low halves, then their high ones."""
+        lines = block.array[:size].view(np.uint64)
+        return lines.reshape(-1, self._ports, ALIGNMENT // 8 // self._ports).swapaxes(1, 2)

@@ -63,13 +63,18 @@ class SimulatedBuffer:
         self._mark(b"\0")
 
 
+def _page_after(buffer: SimulatedBuffer) -> int:
+    """With a whole page between, which no burst may touch."""
+    return ((buffer.address + buffer.array.size) // PAGE + 2) * PAGE
+
+
 class SimulatedBoard:
     """A `Device` that runs a bundle's RTL under cocotb and Verilator, in a child process.
 
-    Its memory has the limits that the bundle was built for.
-    The simulation fails if the accelerator breaks an AXI rule, or touches memory that is in no
-    buffer. `sources` and `arguments` go to Verilator, and `plusargs` to the simulator. Buffers
-    start `offset` bytes into a page, and `seed` sets the pattern of the memory's stalls.
+    Its memory has the limits that the bundle was built for. The simulation fails if the accelerator
+    breaks an AXI rule, or touches memory that is in no buffer. `sources` and `arguments` go to
+    Verilator, and `plusargs` to the simulator. Buffers start `offset` bytes into a page, and `seed`
+    sets the pattern of the memory's stalls.
     """
 
     def __init__(
@@ -166,14 +171,21 @@ class SimulatedBoard:
         self._ask("write", offset, value)
 
     def allocate(self, size: int) -> SimulatedBuffer:
-        """Addresses are never used twice, so that any use after `free` is caught."""
-        address = self._next_page + self._offset
-        self._buffers = [buffer for buffer in self._buffers if buffer.live]
+        """Addresses are used again as late as can be, so that a use after `free` is caught."""
+        self._buffers = sorted((b for b in self._buffers if b.live), key=lambda b: b.address)
+        capacity = self.memory.dma_mib << 20
+        end = min(FIRST_ADDRESS + 4 * capacity, LAST_ADDRESS)
+        address = (
+            self._next_page if self._next_page + size < end else FIRST_ADDRESS
+        ) + self._offset
+        for other in self._buffers:
+            if other.address - PAGE < address + size and address < _page_after(other):
+                address = _page_after(other) + self._offset
         in_use = sum(buffer.array.size for buffer in self._buffers)
-        if in_use + size > self.memory.dma_mib << 20 or address + size > LAST_ADDRESS:
+        if in_use + size > capacity or address + size > LAST_ADDRESS:
             raise IrdcError(f"the simulated board has no room for another {size:,} bytes")
-        self._next_page = ((address + size) // PAGE + 2) * PAGE
         self._buffers.append(SimulatedBuffer(self._memory, self._allocated, address, size))
+        self._next_page = _page_after(self._buffers[-1])
         return self._buffers[-1]
 
     def now(self) -> float:

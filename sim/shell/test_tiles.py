@@ -73,7 +73,9 @@ def test_frames_wait_for_dma_memory_and_an_impossible_one_is_refused(standin, ch
     board = SimulatedBoard(bundle.folder)
     board.memory = bundle.memory
     accelerator = Accelerator(bundle, board)
-    check(accelerator, noise(*[(20, 3000), (450, 600), (20, 28), (100, 3000)] * 3))
+    check(
+        accelerator, noise(*[(20, 3000), (450, 600), (20, 28), (100, 3000)] * 6)
+    )  # Addresses wrap.
     with pytest.raises(IrdcError, match="no room"):
         check(accelerator, noise((600, 600)))
     check(accelerator, noise((20, 28)))

@@ -34,6 +34,7 @@ def test_it_opens_however_an_editor_saved_it(tmp_path, encoding):
         ('{"format": 1}', "damaged: it has no"),
         (json.dumps({**FIELDS, "format": 3}), "has format 3"),
         (json.dumps({**FIELDS, "clock_mhz": 0}), "clock_mhz must be positive"),
+        (json.dumps({**FIELDS, "memory": {"port_mb_s": 0}}), "limits must be positive"),
     ],
 )
 def test_a_bad_manifest_is_named(tmp_path, text, message):
