@@ -88,7 +88,9 @@ module irdc_board_port
       automatic beat_t beat = received.pop_front();
       if (beat.last != (index + 1 == burst.beats)) $fatal(1, "WLAST is on the wrong beat");
       if (!whole) begin
-        for (int k = 0; k < BYTES; k++) if (!beat.strobes[k]) beat.data[8*k+:8] = words[index][8*k+:8];
+        for (int k = 0; k < BYTES; k++) begin
+          if (!beat.strobes[k]) beat.data[8*k+:8] = words[index][8*k+:8];
+        end
       end
       if (write_resp_i == 0) $fwrite(memory, "%u", beat.data);
     end

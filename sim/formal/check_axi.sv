@@ -79,7 +79,7 @@ module check_writes #(
     input  wire [BITS-1:0]   wdata,
     input  wire [BITS/8-1:0] wstrb,
     input  wire              wlast, wvalid, wready, bvalid,
-    output logic [5:0]       aw_q, w_q,  // bursts whose address, or data, is in and not yet answered
+    output logic [5:0]       aw_q, w_q,  // unanswered bursts whose address, or data, is in
     output logic             open,       // a burst's address has been offered, and it lacks data
     output logic [7:0]       beat_q, len
 );

@@ -14,7 +14,8 @@ module prove_looped_shell
     input wire                  clk_i, rst_ni,
     input wire [31:0]           s_axi_wdata,
     input wire [11:0]           s_axi_awaddr, s_axi_araddr,
-    input wire                  s_axi_awvalid, s_axi_wvalid, s_axi_arvalid, s_axi_bready, s_axi_rready,
+    input wire                  s_axi_awvalid, s_axi_wvalid, s_axi_arvalid,
+    input wire                  s_axi_bready, s_axi_rready,
     input wire [63:0]           m_axi_rdata,
     input wire [1:0]            m_axi_rresp,
     input wire                  m_axi_arready, m_axi_rvalid, m_axi_rlast,
@@ -143,7 +144,7 @@ module prove_looped_shell
       for (int k = 0; k < 2; k++) begin
         if (dock.u_reader.burst_valid[k]) begin
           assert (!dock.read_ready_o[k]);
-          assert (5'(dock.u_reader.bursts[k].address.word[3:0]) + 5'(dock.u_reader.bursts[k].len) < 16);
+          assert (dock.u_reader.bursts[k].address.word[3:0] + dock.u_reader.bursts[k].len < 16);
         end
       end
       if (!core_rst_no) begin

@@ -1,6 +1,6 @@
 // Reads a box out of memory as chunks of 2 << size_i bytes, at up to a chunk a cycle.
 //
-// The box is rows_i rows of runs_i runs of chunks_i chunks. A run is contiguous, and is one request.
+// The box is rows_i rows of runs_i runs of chunks_i chunks. Each run is one contiguous request.
 // Requests go ahead of the data. Addresses and pitches are in bytes and multiples of a chunk, and
 // counts are at least 1. From start_i, they must not change until the last chunk has been taken.
 `default_nettype none

@@ -66,7 +66,8 @@ module irdc_looped
   irdc_looped_fetch u_fetch (
       .clk_i, .rst_ni, .start_i, .entry_i, .words_i, .done_o, .fault_o,
       .read_word_o(read_o[0].address.word), .read_words_o(read_o[0].words[4:0]),
-      .read_valid_o(read_valid_o[0]), .read_ready_i(read_ready_i[0]), .rdata_i, .rvalid_i(rvalid_i[0]),
+      .read_valid_o(read_valid_o[0]), .read_ready_i(read_ready_i[0]),
+      .rdata_i, .rvalid_i(rvalid_i[0]),
       .word_o(word), .valid_o(valid), .ready_i(ready), .done_i(done), .finished_o(finished)
   );
   irdc_looped_queue #(.BITS($bits(load))) u_loads (
@@ -90,7 +91,8 @@ module irdc_looped
   irdc_gather u_gather (
       .clk_i, .rst_ni, .start_i(start[LOAD] && load.rows != '0),
       .address_i(load.address), .size_i(load.size), .chunks_i(load.chunks),
-      .runs_i(load.runs), .run_pitch_i(load.run_pitch), .rows_i(load.rows), .row_pitch_i(load.row_pitch),
+      .runs_i(load.runs), .run_pitch_i(load.run_pitch),
+      .rows_i(load.rows), .row_pitch_i(load.row_pitch),
       .read_o(read_o[1]), .read_valid_o(read_valid_o[1]), .read_ready_i(read_ready_i[1]),
       .rdata_i, .rlast_i, .rvalid_i(rvalid_i[1]), .rready_o(rready_o[1]),
       .chunk_o(chunk), .chunk_valid_o(chunk_valid), .chunk_ready_i(chunk_ready)
@@ -146,7 +148,8 @@ module irdc_looped
   irdc_scatter u_scatter (
       .clk_i, .rst_ni, .address_i(address), .size_i(size), .chunk_i(piece), .last_i(last),
       .valid_i(piece_valid), .ready_o(piece_ready), .done_o(written),
-      .write_o, .write_valid_o, .write_ready_i, .wdata_o, .wstrb_o, .wvalid_o, .wready_i, .write_done_i
+      .write_o, .write_valid_o, .write_ready_i,
+      .wdata_o, .wstrb_o, .wvalid_o, .wready_i, .write_done_i
   );
 endmodule
 

@@ -46,10 +46,11 @@ module irdc_looped_load
         inside_columns_q <= load_i.left == '0;
         row_q            <= start_i ? 14'd1 : row_q + 1'b1;
         inside_rows_q    <= start_i ? load_i.top == '0 && load_i.rows != '0
-                                    : (inside_rows_q || row_q == load_i.top) && row_q != load_i.bottom;
+            : (inside_rows_q || row_q == load_i.top) && row_q != load_i.bottom;
       end else begin
         column_q         <= column_q + 1'b1;
-        inside_columns_q <= (inside_columns_q || column_q == load_i.left) && column_q != load_i.right;
+        inside_columns_q <= (inside_columns_q || column_q == load_i.left)
+            && column_q != load_i.right;
       end
     end else if (step) begin
       beats_q     <= beats_q - 1'b1;

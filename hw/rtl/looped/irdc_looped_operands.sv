@@ -47,7 +47,8 @@ module irdc_looped_operands
 
     always_ff @(posedge clk_i) begin
       // The banks before the first row's have already had their turn.
-      word_q      <= MapBits'(step_i.word) + (4'(r) < 4'(step_i.bank) ? MapBits'(step_i.stride) : '0);
+      word_q      <= MapBits'(step_i.word)
+                     + (4'(r) < 4'(step_i.bank) ? MapBits'(step_i.stride) : '0);
       banks_q[r]  <= read;
       source_q    <= RowBits'((4'(bank) + 4'(r)) % 4'(ROWS));
       pixels_o[r] <= banks_q[source_q];

@@ -67,7 +67,9 @@ module irdc_looped_post
     );
   end
 
-  irdc_looped_spatial u_spatial (.clk_i, .run_i, .token_i(tokens[Sum]), .sums_i, .factor_o(spatial));
+  irdc_looped_spatial u_spatial (
+      .clk_i, .run_i, .token_i(tokens[Sum]), .sums_i, .factor_o(spatial)
+  );
   irdc_looped_side #(.ROWS(ROWS), .DELAY(Second + 1)) u_side (
       .clk_i, .rst_ni, .run_i, .step_i, .pixels_i, .side_o(side)
   );
@@ -83,8 +85,8 @@ module irdc_looped_post
   logic [Block-1:0][8:0] held, greatest;
 
   irdc_ram #(.WIDTH(9 * Block), .DEPTH(2 * Beats)) u_held (
-      .clk_i,
-      .we_i(tokens[Third].valid), .waddr_i({tokens[Third].half, tokens[Third].row}), .wdata_i(greatest),
+      .clk_i, .we_i(tokens[Third].valid),
+      .waddr_i({tokens[Third].half, tokens[Third].row}), .wdata_i(greatest),
       .re_i(1'b1), .raddr_i({tokens[Y-1].half, tokens[Y-1].row}), .rdata_o(held)
   );
 
@@ -114,7 +116,8 @@ module irdc_looped_post
     (* keep = "true", shreg_extract = "no" *) logic [2:0][16:0] bypass_q;
 
     irdc_ram #(.WIDTH(16), .DEPTH(TableEntries), .BLOCK(1)) u_table (
-        .clk_i, .we_i(fill_i.targets[TABLE]), .waddr_i(fill_i.word[9:0]), .wdata_i(fill_i.data[15:0]),
+        .clk_i, .we_i(fill_i.targets[TABLE]),
+        .waddr_i(fill_i.word[9:0]), .wdata_i(fill_i.data[15:0]),
         .re_i(1'b1), .raddr_i(index_q), .rdata_o(entry)
     );
     irdc_delay #(.WIDTH(8), .STEPS(Second - 1 - Sum)) u_gated (

@@ -66,7 +66,8 @@ module irdc_looped_store
   wire ends_turn = ends_rows && (high_q || !store_i.high.writes);
   wire ends_row = column_q[high_q] == store_i.pitch;
   wire [28:0] onward = ends_row ? destination.row_jump : 29'(destination.pixel_pitch);
-  wire [10:0] offset = store_i.whole ? {block_q, part_q, 4'd0} : 11'(block_q) << 1 << destination.width;
+  wire [10:0] offset = store_i.whole ? {block_q, part_q, 4'd0}
+                                     : 11'(block_q) << 1 << destination.width;
 
   always_ff @(posedge clk_i) begin
     if (start_i) begin
@@ -80,7 +81,8 @@ module irdc_looped_store
       address_q[high_q][28:0] <= address_q[high_q][28:0] + onward;
       pixels_q[high_q]        <= pixels_q[high_q] - 1'b1;
       column_q[high_q]        <= ends_row ? 14'd1 : column_q[high_q] + 1'b1;
-      real_q[high_q]          <= ends_row || (real_q[high_q] && column_q[high_q] != store_i.columns);
+      real_q[high_q]          <= ends_row
+                                 || (real_q[high_q] && column_q[high_q] != store_i.columns);
       {block_q, part_q, restart_q} <= '0;
       row_q <= ends_rows ? '0 : row_q + 1'b1;
       if (ends_rows) high_q <= !ends_turn || first_high;
@@ -122,7 +124,8 @@ module irdc_looped_store
       read_q <= '{
           writes: reading_q && real_q[high_q] && destination.writes,
           tallies: reading_q && real_q[high_q] && store_i.tally && !high_q,
-          restart: restart_q, last: reading_q && ends_turn && last_pixel, high: high_q, part: part_q,
+          restart: restart_q, last: reading_q && ends_turn && last_pixel,
+          high: high_q, part: part_q,
           slot: store_i.slot + block_q[4:0], width: destination.width,
           address: address_q[high_q] + 32'(offset)
       };
@@ -130,7 +133,8 @@ module irdc_looped_store
       for (int c = 0; c < Block; c++) bytes_q[c] <= read_q.high ? read[c][15:8] : read[c][7:0];
       if (store_i.whole) bytes_q <= read_q.part ? read[Block-1:Block/2] : read[Block/2-1:0];
 
-      {valid_o, last_o, size_o, address_o} <= {beat_q.writes, beat_q.last, beat_q.width, beat_q.address};
+      {valid_o, last_o}   <= {beat_q.writes, beat_q.last};
+      {size_o, address_o} <= {beat_q.width, beat_q.address};
       chunk_o <= bytes_q;
       for (int c = 0; c < Block; c++) begin
         if (beat_q.width == 2'd0) chunk_o[c] <= bytes_q[c][0];
@@ -140,7 +144,8 @@ module irdc_looped_store
     end
     done_o <= written_i || (last_o && !valid_o);
     if (!rst_ni) begin
-      {read_q.writes, read_q.tallies, read_q.last, beat_q.writes, beat_q.tallies, beat_q.last} <= '0;
+      {read_q.writes, read_q.tallies, read_q.last} <= '0;
+      {beat_q.writes, beat_q.tallies, beat_q.last} <= '0;
       {valid_o, last_o, done_o} <= '0;
     end
   end

@@ -35,7 +35,7 @@ module irdc_looped_shell
 
     output logic                         core_rst_no,  // for the docks and the engines
     output orders_t                      orders_o,
-    input  wire  progress_t [ENGINES-1:0] progress_i,
+    input  wire progress_t [ENGINES-1:0] progress_i,
     output picture_t                     picture_o,
     input  wire  picture_ready_t         picture_ready_i
 );

@@ -20,10 +20,9 @@ module irdc_shell_field
   (* ram_style = "distributed" *) logic [WIDTH-1:0] mem[8*COUNT];
 
   wire [IW+2:0] place = (IW + 3)'({store_i.slot, store_i.field[2:0]} >> (3 - IW));
+  wire ours = store_i.enable && store_i.field >> IW == FIELD >> IW;
 
-  always_ff @(posedge clk_i) begin
-    if (store_i.enable && store_i.field >> IW == FIELD >> IW) mem[place] <= store_i.data[LSB+:WIDTH];
-  end
+  always_ff @(posedge clk_i) if (ours) mem[place] <= store_i.data[LSB+:WIDTH];
 
   assign value_o = mem[slot_i];
 endmodule
