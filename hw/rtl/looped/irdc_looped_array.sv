@@ -151,7 +151,8 @@ module irdc_looped_array
     logic [SpillBits-1:0] spill_q, upper_q;
     logic [SpillBits+15:0] high_q;
     logic [33:0] low_q;
-    logic [SumBits-1:0] first_q, second_q[Beats+1];
+    logic [SumBits-1:0] first_q;
+    (* keep = "true", shreg_extract = "no" *) logic [SumBits-1:0] second_q[Beats+1];
 
     always_ff @(posedge clk_i) begin
       picked_q <= sums[f][row];

@@ -23,10 +23,9 @@ module irdc_looped_operands
 );
   localparam int unsigned MapBits = $clog2(MAP_WORDS);
   localparam int unsigned WeightBits = $clog2(WEIGHT_WORDS);
-  localparam int unsigned RowBits = ROWS > 1 ? $clog2(ROWS) : 1;
 
-  logic [Lanes-1:0] banks_q[ROWS];
-  logic [2:0] bank;
+  logic [Lanes-1:0] banks_q[ROWS], turned[ROWS];
+  logic [2:0] bank, bank_q;
   logic [WeightBits-1:0] weights_word;
 
   irdc_delay #(.WIDTH(3 + WeightBits), .STEPS(2)) u_step (
@@ -34,10 +33,15 @@ module irdc_looped_operands
       .in_i({step_i.bank, step_i.slot[3+:WeightBits]}), .out_o({bank, weights_word})
   );
 
+  always_ff @(posedge clk_i) bank_q <= bank;
+
   for (genvar r = 0; r < ROWS; r++) begin : g_bank
     logic [MapBits-1:0] word_q;
-    logic [RowBits-1:0] source_q;
     logic [Lanes-1:0] read;
+
+    // Row r gets bank r + bank_q. In two steps, the rows share the first, and a bit costs two LUTs.
+    assign turned[r] = bank_q[1] ? (bank_q[0] ? banks_q[(r+3)%ROWS] : banks_q[(r+2)%ROWS])
+                                 : (bank_q[0] ? banks_q[(r+1)%ROWS] : banks_q[r]);
 
     irdc_ram #(.WIDTH(Lanes), .DEPTH(MAP_WORDS), .BLOCK(1)) u_map (
         .clk_i, .we_i(fill_i.targets[MAP] && fill_i.bank == 3'(r)),
@@ -50,8 +54,7 @@ module irdc_looped_operands
       word_q      <= MapBits'(step_i.word)
                      + (4'(r) < 4'(step_i.bank) ? MapBits'(step_i.stride) : '0);
       banks_q[r]  <= read;
-      source_q    <= RowBits'((4'(bank) + 4'(r)) % 4'(ROWS));
-      pixels_o[r] <= banks_q[source_q];
+      pixels_o[r] <= bank_q[2] ? turned[(r+4)%ROWS] : turned[r];
     end
   end
 

@@ -24,7 +24,7 @@ module irdc_looped_post
     input  wire token_t               token_i,
     input  wire  signed [SumBits-1:0] sums_i[Block],
     output logic [4:0]                tally_slot_o,
-    input  wire tally_t               tallies_i[Block],  // a cycle later
+    input  wire tally_t               tallies_i[Block],  // two cycles later
     output logic [Block-1:0][15:0]    results_o,
     output logic                      valid_o            // for eight beats of a block
 );
@@ -90,7 +90,7 @@ module irdc_looped_post
       .re_i(1'b1), .raddr_i({tokens[Y-1].half, tokens[Y-1].row}), .rdata_o(held)
   );
 
-  assign tally_slot_o = tokens[Sum-1].block;
+  assign tally_slot_o = tokens[Sum-2].block;
   always_ff @(posedge clk_i) valid_o <= rst_ni && tokens[Z].valid && tokens[Z].commit;
 
   for (genvar c = 0; c < Block; c++) begin : g_channel
@@ -112,22 +112,21 @@ module irdc_looped_post
 
     logic [9:0] index_q;
     logic [15:0] entry, entry_q;
-    logic [7:0] u;
     (* keep = "true", shreg_extract = "no" *) logic [2:0][16:0] bypass_q;
+    (* keep = "true", shreg_extract = "no" *) logic [Second-Sum-2:0][7:0] gated_q;
+    wire [7:0] u = gated_q[Second-Sum-2];
 
     irdc_ram #(.WIDTH(16), .DEPTH(TableEntries), .BLOCK(1)) u_table (
         .clk_i, .we_i(fill_i.targets[TABLE]),
         .waddr_i(fill_i.word[9:0]), .wdata_i(fill_i.data[15:0]),
         .re_i(1'b1), .raddr_i(index_q), .rdata_o(entry)
     );
-    irdc_delay #(.WIDTH(8), .STEPS(Second - 1 - Sum)) u_gated (
-        .clk_i, .rst_ni(1'b1), .step_i(1'b1), .in_i(sums_i[c][7:0]), .out_o(u)
-    );
 
     always_ff @(posedge clk_i) begin
       index_q  <= t[c][9:0] + run_i.table_base;
       entry_q  <= entry;
       bypass_q <= {bypass_q[1:0], t[c]};
+      gated_q  <= {gated_q[Second-Sum-3:0], sums_i[c][7:0]};
     end
 
     logic signed [16:0] t_q;
@@ -157,19 +156,17 @@ module irdc_looped_post
     logic signed [38:0] bias3_q;
     (* use_dsp = "yes" *) logic signed [41:0] product3_q;
     (* use_dsp = "yes" *) logic signed [47:0] total3_q;
-    logic [15:0] result;
+    (* keep = "true", shreg_extract = "no" *) logic [Z-Third-1:0][15:0] results_q;
+    wire [15:0] result = results_q[Z-Third-1];
     wire signed [24:0] gain3 = constants[3][c][24:0];
     wire keeps = !tokens[Y].opens && $signed(held[c]) > $signed(y[c][8:0]);
-
-    irdc_delay #(.WIDTH(16), .STEPS(Z - Third)) u_result (
-        .clk_i, .rst_ni(1'b1), .step_i(1'b1), .in_i(pooled_q[15:0] + run_i.zero), .out_o(result)
-    );
 
     always_ff @(posedge clk_i) begin
       pooled_q     <= keeps ? {{8{held[c][8]}}, held[c]} : y[c];
       product3_q   <= gain3 * pooled_q;
       bias3_q      <= constants[3][c][63:25];
       total3_q     <= 48'(product3_q) + 48'(bias3_q);
+      results_q    <= {results_q[Z-Third-2:0], pooled_q[15:0] + run_i.zero};
       results_o[c] <= run_i.wide ? result : {8'(z[c][7:0] + run_i.third_zero), result[7:0]};
     end
     assign third_totals[c] = total3_q;

@@ -150,16 +150,21 @@ module irdc_looped_store
     end
   end
 
-  wire [4:0] slot = beat_q.tallies ? beat_q.slot : tally_slot_i;
-  wire unused = &{beat_q.high, beat_q.part, destination.address};
+  logic [4:0] slot_q;  // beat_q's, or else the one that the post-processor wants
+  wire unused = &{beat_q.high, beat_q.part, beat_q.slot, destination.address};
+
+  always_ff @(posedge clk_i) begin
+    if (advance) slot_q <= read_q.tallies ? read_q.slot : tally_slot_i;
+    else if (!beat_q.tallies) slot_q <= tally_slot_i;
+  end
 
   for (genvar c = 0; c < Block; c++) begin : g_tally
     (* ram_style = "distributed" *) tally_t tallies[RunBlocks];
-    wire tally_t kept = beat_q.restart && beat_q.tallies ? '0 : tallies[slot];
+    wire tally_t kept = beat_q.restart && beat_q.tallies ? '0 : tallies[slot_q];
 
     always_ff @(posedge clk_i) begin
-      if (beat_q.tallies && advance) tallies[slot] <= kept + tally_t'(bytes_q[c]);
-      tallies_o[c] <= tallies[slot];
+      if (beat_q.tallies && advance) tallies[slot_q] <= kept + tally_t'(bytes_q[c]);
+      tallies_o[c] <= tallies[slot_q];
     end
   end
 endmodule
