@@ -142,6 +142,6 @@ def plan(graph: Graph, spec: Spec, target: Target, roi_head: Graph | None = None
     fps = target.clock_mhz * 1e6 / report.period(hardware, executable, spec, target)
     if target.fps and fps < target.fps:
         raise DoesNotFit(
-            f"the engine on {board.name} reaches {fps:,.3g} frames/s, not {target.fps:g}"
+            f"the engine on {board.name} reaches {fps:,.2f} frames/s, not {target.fps:g}"
         )
     return design

@@ -13,10 +13,10 @@ from irdc.flow.graph.window import Pair
 from irdc.flow.hardware.arithmetic import ceil_div
 from irdc.flow.looped import isa
 from irdc.flow.looped.footprint import Footprint, Read, Tile
+from irdc.flow.looped.forms import forms_of
 from irdc.flow.looped.hardware import Hardware
 from irdc.flow.looped.isa import BLOCK, RUN_BLOCKS, SPILL_BITS, TAP_ENTRIES, WORD_BYTES, Kind
 from irdc.flow.looped.layer import Layer, refuse
-from irdc.flow.looped.pairing import paired
 from irdc.flow.looped.part import Part, parts_of
 from irdc.flow.looped.post import CONSTANT_WORDS
 from irdc.flow.looped.timing import RUN_OVERHEAD, Bus
@@ -146,7 +146,7 @@ def _sizes(parts: Sequence[Part], hardware: Hardware) -> Iterator[Pair]:
             return
 
 
-def _forms(layer: Layer) -> Iterator[tuple[Kind, bool]]:
+def _kinds(layer: Layer) -> Iterator[tuple[Kind, bool]]:
     """Each kind of step that can do a layer, and whether it does two blocks at once."""
     if layer.depthwise:
         yield Kind.DEPTHWISE, False
@@ -163,7 +163,7 @@ def _forms(layer: Layer) -> Iterator[tuple[Kind, bool]]:
 
 
 def _tilings(layer: Layer, hardware: Hardware) -> Iterator[Tiling]:
-    for kind, pairs in _forms(layer):
+    for kind, pairs in _kinds(layer):
         counts: set[int] = set()
         for most in GROUP_BLOCKS[: len(GROUP_BLOCKS) - pairs]:
             parts = list(parts_of(layer, kind, most, pairs))
@@ -236,8 +236,7 @@ def _estimate(tiling: Tiling, hardware: Hardware, bus: Bus) -> float:
 
 
 def choose(layer: Layer, hardware: Hardware, bus: Bus) -> Tiling:
-    forms = [form for form in (layer, paired(layer)) if form]
-    tilings = (tiling for form in forms for tiling in _tilings(form, hardware))
+    tilings = (tiling for form in forms_of(layer) for tiling in _tilings(form, hardware))
     return min(tilings, key=lambda tiling: _estimate(tiling, hardware, bus))
 
 

@@ -144,6 +144,12 @@ def pools(make):
     yield make.pool(make.requant(make.conv(x, 16), 4), MAX, 2, 2, ceil=True)
 
 
+def strides_over_signs(make):
+    signs = make.stem(128, 1)
+    yield make.pool(signs, MAX, 2, 2, ceil=True)
+    yield make.conv(signs, 128, 2, groups=128, stride=(2, 2))
+
+
 def sums_of_whole_maps(make):
     yield make.total(make.stem(40, 8, True))
     yield make.requant(make.total(make.stem(24, 1)), 8)
@@ -225,6 +231,7 @@ def sums_beyond_25_bits(make):
         a_kernel_too_large_for_the_buffers,
         many_filters,
         pools,
+        strides_over_signs,
         sums_of_whole_maps,
         shortcuts,
         maps_of_16_bits,

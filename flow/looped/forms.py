@@ -1,11 +1,14 @@
-"""A DSP slice multiplies by two filters at once, so a layer of one block would leave half idle."""
+"""Other ways to write a layer, which the search for a tiling tries beside it."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from irdc.flow.looped import maps
 from irdc.flow.looped.isa import BLOCK
 from irdc.flow.looped.layer import POINT, Destination, Layer
+
+MAX_DIAGONAL = 512  # Channels. The zeros of a wider layer take too long to load.
 
 
 def _two_at_a_time(destination: Destination | None) -> Destination | None:
@@ -17,8 +20,8 @@ def _two_at_a_time(destination: Destination | None) -> Destination | None:
     return destination._replace(view=replace(view, shape=shape, pitches=pitches))
 
 
-def paired(layer: Layer) -> Layer | None:
-    """The same layer with a second block of filters for the next pixel, where that gains."""
+def _paired(layer: Layer) -> Layer | None:
+    """With a second block of filters for the next pixel, since a DSP slice takes two at once."""
     images, rows, columns = layer.shape
     window, views = layer.window, [d.view for d in (layer.second, layer.third) if d]
     plain = not (layer.depthwise or layer.side or layer.tally) and layer.pool == POINT
@@ -37,3 +40,19 @@ def paired(layer: Layer) -> Layer | None:
         second=_two_at_a_time(layer.second),
         third=_two_at_a_time(layer.third),
     )
+
+
+def _diagonal(layer: Layer) -> Layer | None:
+    """A depthwise layer of signs as a dense one, whose input then loads eight times as fast."""
+    signs = layer.source and all(view.coding == maps.SIGNS for view in layer.source)
+    if not (layer.depthwise and signs and layer.window.stride != (1, 1)):
+        return None
+    if len(lanes := maps.lanes_of(layer.source)) > MAX_DIAGONAL:
+        return None
+    weights = np.zeros((*layer.weights.shape[:3], len(lanes)), np.int16)
+    weights[lanes, :, :, np.arange(len(lanes))] = layer.weights[lanes, :, :, 0]
+    return replace(layer, weights=weights, depthwise=False)
+
+
+def forms_of(layer: Layer) -> list[Layer]:
+    return [form for form in (layer, _paired(layer), _diagonal(layer)) if form]
