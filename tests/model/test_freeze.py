@@ -34,7 +34,7 @@ def check_layers(trained):
             # Each factor of the sigmoid's argument is a byte, so it can be off by a half.
             error = (found - counts[name].clamp(-128, 127)).abs()
             assert (error <= 1 + counts[frozen.inputs[name][0]].abs() / 4).all(), name
-            assert error.mean() < 0.7, name
+            assert error.mean() < 0.3 + counts[name].abs().mean() / 30, name
         elif nodes[name].coding.kind.bits == 1:
             assert not error.any(), name
         else:
