@@ -39,15 +39,15 @@ def summarise(network: DetectionModel) -> Summary:
     macs: dict[nn.Module, int] = {}
 
     def count(conv: nn.Conv2d, _: object, output: torch.Tensor) -> None:
-        macs[conv] = output.numel() * conv.weight[0].numel()
+        macs[conv] = output.shape[1:].numel() * conv.weight[0].numel()
 
     convs = [module for module in network.modules() if isinstance(module, nn.Conv2d)]
     hooks = [conv.register_forward_hook(count) for conv in convs]
     spec = network.eval().spec
-    network(torch.zeros(1, 3, spec.height, spec.width))
+    network(torch.zeros(0, 3, spec.height, spec.width))  # An empty batch gives the shapes.
     if spec.proposals:
         whole = set(macs)
-        network.regions(torch.zeros(1, spec.heads[0].channels, POOLED, POOLED))
+        network.regions(torch.zeros(0, spec.heads[0].channels, POOLED, POOLED))
         macs |= {conv: macs[conv] * spec.proposals for conv in macs.keys() - whole}
     for hook in hooks:
         hook.remove()

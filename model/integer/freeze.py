@@ -13,6 +13,11 @@ from irdc.model.networks import layers as trained
 from irdc.model.networks.blueprint import REGIONS, Node
 from irdc.model.networks.model import DetectionModel
 from irdc.model.quantisers.activations import SIGN, Coding, FixedPoint
+from irdc.model.quantisers.weights import PerFilter
+
+# Beside a sum that can pass the first, float32 leaves a gain under four bits. The second is for
+# the stem, whose few terms seldom come near it, and the outputs, whose gains are mostly exact.
+LONGEST_SUM, LONGEST_WIDE_SUM = 2**19, 2**22
 
 
 def _affine(norm: trained.BatchNorm) -> tuple[Tensor, Tensor]:
@@ -85,7 +90,7 @@ def _(layer: trained.Conv, node: Node, pixels: int) -> nn.Module:
         gives=node.coding.kind,
         groups=layer.groups,
         centre=None if layer.norm is None else layer.norm.running_mean / scale + offset,
-        narrows=node.name.endswith(".conv") and not node.name.startswith("stem."),
+        longest=LONGEST_WIDE_SUM if isinstance(layer.quantiser, PerFilter) else LONGEST_SUM,
     )
 
 

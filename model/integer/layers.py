@@ -19,7 +19,6 @@ from irdc.model.integer.arithmetic import (
 from irdc.model.integer.types import Integer
 from irdc.model.networks.blueprint import Window
 
-LONG_SUM = 2**19  # Beside a sum that can pass this, float32 leaves a gain under four bits.
 NARROWED_BITS = 16
 
 
@@ -28,7 +27,7 @@ class Conv(nn.Module):
 
     A 1-bit x is ±1 and is padded with −1; any other is padded with 0. `weight` holds ±1, or
     integers of magnitude below 2**(weight_bits - 1). `centre` is the typical value of weight ∗ x,
-    such as batch norm's running mean. With `narrows`, long sums are rounded to 16 bits first.
+    such as batch norm's running mean. Sums that can pass `longest` are rounded to 16 bits first.
     """
 
     def __init__(
@@ -43,14 +42,14 @@ class Conv(nn.Module):
         gives: Integer,
         groups: int = 1,
         centre: Tensor | None = None,
-        narrows: bool = False,
+        longest: int = EXACT // 4,
     ) -> None:
         super().__init__()
         signs = takes.bits == 1
         # FINN turns a sum of signs into 2·popcount − fan-in, with terms up to thrice as large.
         reach = 3 * weight.double().abs().sum((1, 2, 3)) if signs else reach_of(weight, takes)
         self.narrow: nn.Module = nn.Identity()
-        if narrows and reach.max() > LONG_SUM:
+        if reach.max() > longest:
             # Only wide weights on wide activations pass float32's range, and they can spare bits.
             coarser = (reach / (0.95 * EXACT / 2)).clamp_min(1)
             weight = (weight / coarser.view(-1, 1, 1, 1)).round()

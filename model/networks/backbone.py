@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from irdc.hw.driver.errors import IrdcError
+from irdc.model.networks.blocks import Builder
 from irdc.model.networks.blueprint import SAME, Node, Window
 from irdc.model.networks.bodies import Stages
-from irdc.model.networks.builder import Builder
 from irdc.model.networks.layers import BatchNorm
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import count
 
+from irdc.model.networks.blocks import Builder
 from irdc.model.networks.blueprint import POINTWISE, SAME, Node, Window
-from irdc.model.networks.builder import Builder
 from irdc.model.recipe.architecture import Stage
 
 Stages = dict[str, Node]  # Each stage's last feature map, by the stage's name

@@ -9,6 +9,7 @@ from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.regions import POOLED
 from irdc.hw.driver.spec import ANCHOR_FREE, BOX_CHANNELS, CLASSIFIER, FASTER_RCNN, SSD
 from irdc.model.networks import anchors, bodies
+from irdc.model.networks.blocks import Builder
 from irdc.model.networks.blueprint import (
     POINTWISE,
     REGIONS,
@@ -20,7 +21,6 @@ from irdc.model.networks.blueprint import (
     within,
 )
 from irdc.model.networks.bodies import Stages
-from irdc.model.networks.builder import Builder
 from irdc.model.recipe.schema import Recipe
 
 REGION_STRIDE = 16

@@ -1,11 +1,12 @@
 """Choosing the steps of a network that takes its weights from one with more bits."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import ExitStack
 
 import torch
 from torch import Tensor, nn
+from torch.utils.hooks import RemovableHandle
 
 from irdc.hw.driver.regions import POOLED
 from irdc.model.integer.types import Integer
@@ -18,14 +19,19 @@ from irdc.model.train.rounding import PatchCovariance, compensated
 SAMPLES = 2**16  # Of each feature map
 
 
-def _run(network: DetectionModel, pixels: Tensor, hooks: Iterable[Callable[[], None]]) -> None:
-    """Show the pictures to every layer, then remove the hooks."""
-    with ExitStack() as stack:
-        for remove in hooks:
-            stack.callback(remove)
-        features, *_ = network(pixels)
-        if network.spec.proposals:
-            network.regions(nn.functional.adaptive_max_pool2d(features, POOLED))
+def _hooked(hooks: Iterable[RemovableHandle]) -> ExitStack:
+    """A context, at whose end the hooks are removed."""
+    stack = ExitStack()
+    for hook in hooks:
+        stack.enter_context(hook)
+    return stack
+
+
+def _run(network: DetectionModel, pixels: Tensor) -> None:
+    """Show the pictures to every layer."""
+    features, *_ = network(pixels)
+    if network.spec.proposals:
+        network.regions(nn.functional.adaptive_max_pool2d(features, POOLED))
 
 
 def _norms(network: nn.Module) -> dict[str, BatchNorm]:
@@ -51,18 +57,16 @@ def round_weights(
         if isinstance(conv.quantiser, Uniform) and conv.groups == 1
         if name in theirs and theirs[name].weight.shape == conv.weight.shape
     }
-    for pixels in batches if covariances else ():
-        hooks = [
-            theirs[name].register_forward_pre_hook(c).remove for name, c in covariances.items()
-        ]
-        _run(source, pixels, hooks)
+    with _hooked(theirs[name].register_forward_pre_hook(c) for name, c in covariances.items()):
+        for pixels in batches if covariances else ():
+            _run(source, pixels)
     for name, conv in network.convs(list(covariances)).items():
         assert isinstance(conv.quantiser, Uniform)
         conv.weight.copy_(compensated(conv.weight, covariances.pop(name).result(), conv.quantiser))
 
 
 @torch.no_grad()
-def calibrate_steps(network: DetectionModel, pixels: Tensor) -> None:
+def calibrate_steps(network: DetectionModel, source: DetectionModel | None, pixels: Tensor) -> None:
     """Give each calibrated step the least squared error on the unrounded maps."""
     samples: defaultdict[Step, list[tuple[Integer, Tensor]]] = defaultdict(list)
 
@@ -73,8 +77,11 @@ def calibrate_steps(network: DetectionModel, pixels: Tensor) -> None:
         return x
 
     quantisers = [m for m in network.modules() if isinstance(m, FixedPoint) and m.step.calibrated]
-    if quantisers:
-        _run(network, pixels, [m.register_forward_hook(sample).remove for m in quantisers])
+    with _hooked(m.register_forward_hook(sample) for m in quantisers):
+        if source:  # Rounding the weights shifted every map, until the norms are corrected.
+            match_norms(network, source, pixels)
+        else:
+            _run(network.train(), pixels)
     for step, values in samples.items():
         step.calibrate(values)
 
@@ -102,7 +109,7 @@ def match_norms(network: DetectionModel, source: DetectionModel, pixels: Tensor)
         norm.running_mean.copy_(mean - (their_mean - twin.running_mean) * ratio.sqrt())
         norm.running_var.copy_(((twin.running_var + norm.eps) * ratio - norm.eps).relu())
 
-    _run(
-        source.eval(), pixels, [m.register_forward_pre_hook(measure).remove for m in twins.values()]
-    )
-    _run(network.eval(), pixels, [m.register_forward_pre_hook(correct).remove for m in twins])
+    with _hooked(twin.register_forward_pre_hook(measure) for twin in twins.values()):
+        _run(source.eval(), pixels)
+    with _hooked(norm.register_forward_pre_hook(correct) for norm in twins):
+        _run(network.eval(), pixels)

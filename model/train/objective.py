@@ -31,6 +31,8 @@ class Learner(nn.Module):
             else:
                 self.adapters = Adapters(network, teacher)
                 self.imitate = self.adapters.forward
+        # Retention pulls weights towards two levels, which would undo uniform ones.
+        self.retains = self.weights.retention and network.recipe.method.weights != "uniform"
         self.latent = [c.weight for c in network.block_convs().values() if c.weight.requires_grad]
 
     def forward(
@@ -38,7 +40,7 @@ class Learner(nn.Module):
     ) -> tuple[list[Tensor], dict[str, Tensor]]:
         features = self.network.features(pixels)
         terms = {}
-        if self.latent and self.weights.retention:
+        if self.latent and self.retains:
             each = [losses.information_retention(weight) for weight in self.latent]
             terms["retention"] = torch.stack(each).mean()
         if self.imitate:

@@ -1,6 +1,5 @@
 """The weights that a run starts from."""
 
-import torch
 from torch import Tensor
 
 from irdc.model.data import Dataset
@@ -54,8 +53,6 @@ def initialise(
     calibrate.calibrate_weights(network)
     if source:
         calibrate.round_weights(network, source, batches)
-    with torch.random.fork_rng(devices=[]):
-        # Batch norms that come from no trained network have no statistics yet.
-        calibrate.calibrate_steps(network.train(source is None), pixels)
+    calibrate.calibrate_steps(network, source, pixels)
     if source:
         calibrate.match_norms(network, source, pixels)

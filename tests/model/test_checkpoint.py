@@ -1,8 +1,12 @@
+import hashlib
+from pathlib import Path
+
 import pytest
 import torch
 
 from irdc.hw.driver.errors import IrdcError
 from irdc.model import atomic, checkpoint
+from irdc.model.integer.freeze import freeze
 from irdc.model.train.transfer import transfer
 
 
@@ -13,6 +17,20 @@ def test_a_saved_network_gives_the_same_outputs(lively, tmp_path):
     pixels = torch.randint(256, (2, 3, 32, 32))
     assert (loaded.classes, loaded.recipe) == (network.classes, network.recipe)
     torch.testing.assert_close(loaded(pixels), network(pixels), atol=0, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "digest"), [("ssd", "2bbc8fd1e3ad9db2"), ("faster-rcnn", "3775bb96509aa02d")]
+)
+def test_format_1_gives_the_integers_that_it_gave(name, digest):
+    """irdc 0.1.0 wrote these narrow, gated networks, and computed the digests."""
+    path = Path(__file__).parent / "format-1" / f"{name}.safetensors"
+    frozen = freeze(checkpoint.load_detector(path))
+    outputs = list(frozen((torch.arange(2.0 * 3 * 40 * 40) * 37 % 251).view(2, 3, 40, 40)))
+    if frozen.roi_head:
+        outputs.append(frozen.roi_head(torch.nn.functional.interpolate(outputs[0], 7)))
+    integers = torch.cat([x.flatten() for x in outputs]).short().numpy()
+    assert hashlib.sha256(integers.tobytes()).hexdigest().startswith(digest)
 
 
 def test_unreadable_checkpoints_are_refused(lively, tmp_path, monkeypatch):

@@ -46,7 +46,7 @@ def test_matched_norms_give_the_sources_means_and_variances(untrained):
     transfer(source, network)
     pixels = torch.randint(256, (8, 3, 64, 64))
     calibrate.calibrate_weights(network)
-    calibrate.calibrate_steps(network, pixels)
+    calibrate.calibrate_steps(network, source, pixels)
     calibrate.match_norms(network, source, pixels)
     moments = []
     for each in (network, source):
