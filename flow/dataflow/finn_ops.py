@@ -1,7 +1,7 @@
 """Units as custom ops of a FINN graph, which is how a pipeline is saved. This is their domain."""
 
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, ClassVar, get_origin, get_type_hints
 
@@ -75,6 +75,8 @@ class UnitOp(HWCustomOp):
                 value = (get_origin(hint) or hint)(value)
             values[name] = value
         node = self.onnx_node
+        if any(attribute.name == "least" and attribute.i for attribute in node.attribute):
+            values["fill"] = values["in_type"].low  # Format 1's flag for a max pool's padding
         return self.kind(
             name=node.name, inputs=tuple(node.input), outputs=tuple(node.output), **values
         )
@@ -126,11 +128,12 @@ def _register(kind: type[Unit]) -> type[UnitOp]:
     return op
 
 
-_OPS = {name: _register(kind) for name, kind in Unit.kinds.items()}
+OPS = {name: _register(kind) for name, kind in Unit.kinds.items()}
+OPS["Resize"] = OPS["WidthConverter"]  # Its name in format 1
 
 
 def node(unit: Unit) -> onnx.NodeProto:
-    return _OPS[type(unit).__name__].node(unit)
+    return OPS[type(unit).__name__].node(unit)
 
 
 def save(network: Pipeline, path: Path) -> None:
@@ -145,18 +148,10 @@ def save(network: Pipeline, path: Path) -> None:
     onnx.save(helper.make_model(graph, opset_imports=opsets), path)
 
 
-def _upgraded(node: onnx.NodeProto) -> Unit:
-    """Format 1 had another name for the width converter, and a flag for a max pool's padding."""
-    unit = _OPS["WidthConverter" if node.op_type == "Resize" else node.op_type](node).unit
-    if any(attribute.name == "least" and attribute.i for attribute in node.attribute):
-        return replace(unit, fill=unit.in_type.low)  # type: ignore[call-arg]
-    return unit
-
-
 def load(path: Path) -> Pipeline:
     try:
         graph = onnx.load(path, format="protobuf").graph
-        units = tuple(map(_upgraded, graph.node))
+        units = tuple(OPS[node.op_type](node).unit for node in graph.node)
         return Pipeline(units, graph.input[0].name, tuple(output.name for output in graph.output))
     except (DecodeError, IndexError, KeyError, TypeError):
         raise IrdcError(f"{path} is damaged: build the bundle again") from None

@@ -62,7 +62,11 @@ def restore(descriptions: Sequence[dict[str, Any]], graph: onnx.GraphProto) -> l
 def save(graph: Graph, path: Path) -> None:
     form = write([graph.input], graph.operators)
     operators = [describe(operator, form) for operator in graph.operators]
-    model = form.model([graph.input.name], [tensor.name for tensor in graph.outputs])
+    # FINN's users feed it float32.
+    source, shape = graph.input.name, (1, *graph.input.shape)
+    fed = form.declare(f"{source}/float32", shape, onnx.TensorProto.FLOAT)
+    form.nodes.insert(0, helper.make_node("Cast", [fed], [source], fed, to=form.element))
+    model = form.model([fed], [tensor.name for tensor in graph.outputs])
     listing = {"input": graph.input, "operators": operators}
     helper.set_model_props(model, {KEY: msgspec.json.encode(listing).decode()})
     onnx.save(model, path)

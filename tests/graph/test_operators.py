@@ -128,7 +128,8 @@ def test_a_saved_operator_runs_in_finn_and_loads_again(op, tmp_path):
     model = ModelWrapper(str(path))
     assert not any("irdc" in node.domain for node in model.graph.node)
     expected = run([op], image)
-    assert np.array_equal(execute_onnx(model, {"x": image[None].astype(float)})["y"][0], expected)
+    feed = {model.graph.input[0].name: image[None].astype(np.float32)}
+    assert np.array_equal(execute_onnx(model, feed)["y"][0], expected)
     loaded = onnx_file.load(path)
     assert loaded.outputs == (op.output,)
     assert np.array_equal(loaded.run(image)["y"], expected)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from qonnx.core.modelwrapper import ModelWrapper
 
 from irdc.flow import models
 from irdc.flow.backends import open_detector
@@ -15,7 +16,7 @@ from irdc.flow.dataflow import design, finn_ops
 from irdc.flow.graph import ops
 from irdc.flow.target import Target
 from irdc.flow.verify import format_1
-from irdc.flow.verify.stages import compare_software
+from irdc.flow.verify.stages import compare_software, execute_finn
 from irdc.hw.driver.bundle import Bundle
 from irdc.model.checkpoint import load_detector
 
@@ -38,6 +39,14 @@ def test_its_finn_graph_verifies_against_brevitas_and_qonnx():
     (found,), mismatches = compare_software(bundle, graph, frozen, [image], may_round=False)
     assert not mismatches
     assert all(map(np.array_equal, found, expected))
+
+
+def test_its_finn_graph_runs_in_finns_executor():
+    image, expected = Bundle.open(HERE).test_frame()
+    model = ModelWrapper(str(HERE / "finn.onnx"))
+    found = execute_finn(model, {"pixel": image[None].astype(np.float32)})
+    for output, wanted in zip(model.graph.output, expected, strict=True):
+        assert np.array_equal(found[output.name][0], wanted)
 
 
 def test_its_export_builds_into_the_same_units():
