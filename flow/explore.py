@@ -12,6 +12,7 @@ from irdc.flow.bundle import schedules, steps, summary
 from irdc.flow.bundle.options import target_for
 from irdc.flow.bundle.summary import Report
 from irdc.flow.dataflow.design import frontier
+from irdc.flow.hardware import room
 from irdc.flow.hardware.resources import NAMES
 from irdc.flow.target import DATAFLOW, LOOPED, Target
 from irdc.hw.driver.errors import IrdcError
@@ -90,7 +91,7 @@ class Prospect(NamedTuple):
 
 def prospect(model: steps.Build, target: Target) -> Prospect:
     attempts = dict(_attempts(model, target))
-    points = {
+    points: dict[str, Point] = {
         name: {"fits": False, "why": found} if isinstance(found, str) else _point(found)
         for name, found in attempts.items()
     }
@@ -140,10 +141,10 @@ def plot(points: Sequence[Point], board: Board, path: Path, fps: float | None = 
     from matplotlib.ticker import PercentFormatter
 
     figure = Figure(figsize=(7, 4), layout="constrained")
-    axes = figure.subplots()
-    keys = [key for key in NAMES if points and getattr(board, key, 0)]
+    axes, capacity = figure.subplots(), room.capacity(board)._asdict()
+    keys = [key for key in NAMES if capacity.get(key)] if points else []
     for index, key in enumerate(keys):
-        total, colour = getattr(board, key), f"C{index}"
+        total, colour = capacity[key], f"C{index}"
         for schedule, style in (DATAFLOW, "o-"), (LOOPED, "D"):
             shown = [point for point in points if point["schedule"] == schedule]
             shares = [point["resources"][key] / total for point in shown]

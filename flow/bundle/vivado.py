@@ -77,7 +77,7 @@ def write_project(
 def run(bundle: Path, script: str = BUILD) -> None:
     """Run one of a bundle's scripts, and name each of Vivado's steps on standard error."""
     folder = bundle / "vivado"
-    errors = []
+    errors: list[str] = []
     with (
         working("Running Vivado"),
         subprocess.Popen(
