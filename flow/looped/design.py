@@ -27,7 +27,7 @@ from irdc.hw.driver.looped import Entry, Executable, Tensor, picture_tensor
 from irdc.hw.driver.spec import Spec
 
 MIB = 2**20
-MAX_RUNS = 100_000  # Each has a few loads, and the engine counts to a million.
+MAX_RUNS = 100_000
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,10 @@ class _Compiler:
         profiles = timing.profile(program.instructions, bus)
         self.passes += map(Pass, (t for stretch in stretches for t in stretch.tilings), profiles)
 
-        start, code = len(self.code) // WORD_BYTES, program.encode()
+        try:
+            start, code = len(self.code) // WORD_BYTES, program.encode()
+        except OverflowError as error:
+            raise DoesNotFit(f"the network is too large for the instructions: {error}") from None
         self.code += code
         cycles = sum(round(profile.cycles) for profile in profiles)
         parts = tuple(_output(views, batched=len(tensor.shape) > 3) for views in outputs)
@@ -122,6 +125,8 @@ class _Compiler:
         pixel = round_up(channels, BLOCK)
         strides = rows * columns * pixel, columns * pixel, pixel, 1
         coding = Coding.holding(graph.input.low, graph.input.high)
+        if coding.wide:
+            raise DoesNotFit("a RoI head takes features of at most 8 bits")
         return self.compile(graph, Tensor(0, (regions, rows, columns, channels), strides), coding)
 
 

@@ -110,6 +110,10 @@ class Part:
             return 1
         return ceil_div(source.view.channels, LANES if self.planar else 1)
 
+    @property
+    def longest_tap(self) -> int:
+        return max(map(self._count, self.footprint.sources), default=1)
+
     @cached_property
     def _products(self) -> int:
         """Steps for one block at one place of the pool's window, counting all planes as one."""

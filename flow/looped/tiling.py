@@ -104,6 +104,7 @@ def _fits(part: Part, hardware: Hardware) -> bool:
     return (
         part.weight_words <= hardware.weight_words
         and part.entries <= TAP_ENTRIES
+        and part.longest_tap <= isa.most("tap_t", "count")
         and part.footprint.stride <= isa.most("load_t", "stride")
         and _room(part, (1, min(hardware.rows, part.layer.shape[2])), hardware) <= 1
     )

@@ -81,6 +81,13 @@ def test_buffers_share_bytes_only_if_their_lives_do_not_meet():
     assert owners.max() == 1 and size < sum(buffer.size for buffer in lives) / 3
 
 
+@pytest.mark.parametrize("board", ["pynq-z2", "kv260"])
+def test_a_wide_linear_layer_is_split_to_fit(board):
+    make = Maker(0, (1, 2, 3))
+    layers = planned(make.graph(make.conv(make.stem(9000, 12), 20, 1, 2)), board).report()["layers"]
+    assert layers[1]["unit"] == "dsp"
+
+
 def test_what_cannot_run_is_named():
     make = Maker(0, (8, 8, 3))
     with pytest.raises(DoesNotFit, match=r"cannot run Pool\d+: its input has 12 bits"):
