@@ -10,6 +10,10 @@ from irdc.model.catalog import FloatNetworkError
 SIMULATED_BOARD = "pynq-z2"  # what a model is compiled for when `sim` is given no bundle
 
 
+def _is_bundle(model: str | Path) -> bool:
+    return (Path(model) / "bundle.json").is_file()
+
+
 def _on_cpu(model: str | Path, image_size: tuple[int, int] | None) -> Engine:
     """The integer network, or if there is none, the float one."""
     from irdc.flow import models
@@ -22,6 +26,10 @@ def _on_cpu(model: str | Path, image_size: tuple[int, int] | None) -> Engine:
         from irdc.model.networks.engine import TorchEngine
 
         return TorchEngine(load_detector(model, image_size))
+    if _is_bundle(model) and not qonnx_file.is_frozen(graph):
+        bundle = Bundle.open(model)
+        if bundle.format > 1:  # Its file may round otherwise than its hardware does.
+            return HostEngine(cpu.IntegerNetwork(bundle))
     return HostEngine(cpu.CpuNetwork(graph), qonnx_file.roi_head_of(graph))
 
 
@@ -44,8 +52,7 @@ def open_detector(
     if backend == "cpu":
         return Detector(_on_cpu(model, image_size))
 
-    folder = Path(model)
-    is_bundle = (folder / "bundle.json").is_file()
+    folder, is_bundle = Path(model), _is_bundle(model)
     if is_bundle and image_size:
         _check_size(folder, image_size)
     if backend == "sim":

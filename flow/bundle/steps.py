@@ -18,12 +18,11 @@ from irdc.flow.frontend.foreign import slack
 from irdc.flow.frontend.lowering import lower
 from irdc.flow.frontend.roi_head import lower_roi_head
 from irdc.flow.graph import Graph, onnx_file
+from irdc.flow.graph.onnx_file import FINN_GRAPH
 from irdc.flow.models import EXPORTED
 from irdc.flow.target import Target
 from irdc.hw.driver import bundle
 from irdc.hw.driver.spec import Spec
-
-FINN_GRAPH = "finn.onnx"
 
 
 @dataclass

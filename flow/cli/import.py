@@ -11,7 +11,7 @@ from irdc.hw.driver.spec import CLASSIFIER, THRESHOLD, YOLOS
 if TYPE_CHECKING:
     from irdc.flow.frontend.importing import Imported
 
-PICTURES, MOST_PICTURES = 32, 1024
+PICTURES, MOST_PICTURES = 32, 256
 
 
 def _numbers(text: str) -> list[float]:

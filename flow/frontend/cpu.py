@@ -10,6 +10,19 @@ import onnx
 from irdc.flow.frontend import qonnx_file, runtime
 from irdc.flow.frontend.outputs import own_step
 from irdc.flow.frontend.source import Source
+from irdc.flow.graph import onnx_file
+from irdc.hw.driver.bundle import Bundle
+
+
+class IntegerNetwork:
+    """Runs a bundle's integer graph in numpy. That is slower, and exactly what the board does."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self.spec = bundle.spec
+        self._graph = onnx_file.load(bundle.folder / onnx_file.FINN_GRAPH)
+
+    def run(self, image: np.ndarray) -> list[np.ndarray]:
+        return [head.astype(np.int16) for head in self._graph.evaluate(image)]
 
 
 class CpuNetwork:

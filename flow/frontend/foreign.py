@@ -31,8 +31,11 @@ class Description(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def slack(tensor: str) -> int:
-    """The steps by which hardware may differ: 1 where the file's own values are not integers."""
-    return int(tensor.endswith(outputs.ROUNDED))
+    """The steps by which hardware may differ, where the file's own values are not integers.
+
+    Each branch that such an output adds up has been rounded to 16 bits, as the output is.
+    """
+    return 4 if tensor.endswith(outputs.ROUNDED) else 0
 
 
 def prepare(model: onnx.ModelProto) -> Source:

@@ -16,7 +16,7 @@ from irdc.flow.frontend.foreign import Description
 from irdc.flow.frontend.lowering import lower
 from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.letterbox import read_image
-from irdc.hw.driver.spec import YOLOX, Spec
+from irdc.hw.driver.spec import Spec
 from irdc.hw.progress import working
 from irdc.model import outputs
 from irdc.model.data.files import Tree
@@ -58,8 +58,6 @@ def _completed(model: onnx.ModelProto, given: Description, bgr: bool) -> Descrip
         )
     if bool(description.head) != bool(description.classes):
         raise IrdcError("for boxes, give both --head and --classes")
-    if description.head == YOLOX and not description.normalisation:
-        raise IrdcError("state its normalisation: YOLOX's own models take --bgr --mean 0 --std 1")
     found = foreign.normalisation_of(foreign.prepare(copy.deepcopy(model)), description)
     return msgspec.structs.replace(
         description, normalisation=msgspec.structs.replace(found, bgr=found.bgr or bgr)

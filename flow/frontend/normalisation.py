@@ -22,7 +22,8 @@ WHITE = 255
 _KEEP_RANGE = *support.MOVES, "AveragePool", "MaxPool", "Pad"
 _ASK = (
     "state its normalisation in pixel units, as `irdc import FILE --mean M --std S -o NEW` "
-    "(0 and 255 give 0 to 1; 127.5 and 127.5 give -1 to 1)"
+    "(0 and 255 give 0 to 1; 127.5 and 127.5 give -1 to 1; "
+    "YOLOX takes --bgr --mean 0 --std 1)"
 )
 
 
@@ -147,6 +148,14 @@ def _trained_mean(source: Source) -> tuple[float, float] | None:
     return mean - error, mean + error
 
 
+def _is_made_for_more(source: Source, layer: onnx.NodeProto, width: float) -> bool:
+    """Whether a float first layer, with its batch norm folded in, would barely see the picture."""
+    weights, reader = source.operand(layer, 1), source.only_consumer(layer.output[0])
+    if weights is None or layer.op_type != "Conv" or (reader and support.is_affine(source, reader)):
+        return False
+    return bool(np.median(np.linalg.norm(weights.reshape(len(weights), -1), axis=1)) * width < 0.06)
+
+
 def _objection(source: Source, normalisation: Normalisation) -> str | None:
     """What in the graph shows that it was not trained on such an input."""
     reaches = list(_first_nodes(source, normalisation))
@@ -158,6 +167,8 @@ def _objection(source: Source, normalisation: Normalisation) -> str | None:
     if node.op_type in PRODUCTS:
         if mean and (mean[1] < low + 0.02 * width or mean[0] > high + width / 2):
             return f"{node.name!r} was trained on a mean of {np.mean(mean):.2g}, {given}"
+        if _is_made_for_more(source, node, width):
+            return f"{node.name!r} has weights made for larger inputs, {given}"
         return None if normalisation != RAW else "no quantiser shows its range"
 
     least, most = _span(source, node)

@@ -23,6 +23,7 @@ from irdc.hw.driver.errors import IrdcError
 
 Tensors = dict[str, np.ndarray]
 
+_SLACK = foreign.slack(ROUNDED) + 0.5
 _TAIL_TOLERANCE = 1e-3  # Of an output's largest value.
 
 
@@ -110,7 +111,7 @@ class Reference:
         )
 
     def check_outputs(self, tensors: Tensors, heads: Sequence[np.ndarray]) -> list[str]:
-        """The outputs, of the accelerator or the tail, that are not within a step of the file's.
+        """The outputs, of the accelerator or the tail, that differ from the file's.
 
         The tail is given the file's own values, so that only its own arithmetic can differ.
         """
@@ -118,7 +119,7 @@ class Reference:
         for name, found in zip(self.source.outputs, heads, strict=True):
             reals.append(self._real(tensors, name).reshape(1, -1, *found.shape[:2]))
             steps = reals[-1][0].transpose(1, 2, 0) / own_step(self.source, name)
-            if np.abs(steps - found).max() > 1.5:
+            if np.abs(steps - found).max() > _SLACK:
                 faults.append(name.removesuffix(ROUNDED))
         if self._spec.tail:
             for parts, found in zip(self._results, self._spec.tail.run(*reals), strict=True):

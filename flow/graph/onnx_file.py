@@ -21,6 +21,7 @@ from irdc.flow.graph.operator import Operator
 from irdc.flow.graph.tensor import Tensor
 from irdc.hw.driver.errors import IrdcError
 
+FINN_GRAPH = "finn.onnx"  # Its name in a bundle.
 KEY = "irdc.graph"
 
 

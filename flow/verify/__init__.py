@@ -1,16 +1,15 @@
 """Shows that every stage of the flow gives the same integers, or names the layer that differs."""
 
-import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from irdc.flow.bundle.steps import FINN_GRAPH
 from irdc.flow.dataflow import finn_ops
 from irdc.flow.dataflow.design import UNITS
 from irdc.flow.graph import onnx_file
+from irdc.flow.graph.onnx_file import FINN_GRAPH
 from irdc.flow.verify import format_1, rtl
 from irdc.flow.verify.mismatch import MismatchError, RoundingError, describe
 from irdc.flow.verify.rtl import write_waves
@@ -54,7 +53,7 @@ def verify(
     """
     bundle = Bundle.open(folder)
     path, units, spec = bundle.folder / FINN_GRAPH, bundle.folder / UNITS, bundle.spec
-    if json.loads((bundle.folder / "bundle.json").read_bytes())["format"] == 1:
+    if bundle.format == 1:
         graph, units = format_1.load(path), path
     else:
         graph = onnx_file.load(path)

@@ -31,6 +31,7 @@ class Bundle:
     memory: Memory = field(default_factory=Memory)
     engines: int = 0  # looped engines in its bitstream; a dataflow design has none
     program_checksum: int = 0
+    format: int = FORMAT
 
     @classmethod
     def open(cls, folder: str | Path) -> "Bundle":
@@ -56,6 +57,7 @@ class Bundle:
                 Memory(**fields.get("memory", {})),
                 int(fields.get("engines", 0)),
                 int(fields.get("program_checksum", 0)),
+                fields["format"],
             )
         except KeyError as key:
             raise IrdcError(f"{path} is damaged: it has no {key}") from None

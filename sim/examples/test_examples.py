@@ -10,11 +10,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+import torch
+from torch import nn
 
 from irdc.flow.cli import main
 from irdc.model.checkpoint import load_detector
 from irdc.model.data.scenes import write_scenes
 from irdc.model.recipe import load_recipe
+from irdc.sim.foreign.layers import Wired, export
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 BRIEF = "--set=epochs=1", "--set=validations=1", "--set=compile=false"
@@ -93,3 +96,31 @@ def test_finn_network(run, tmp_path):
     report = json.loads((tmp_path / "bundle/report.json").read_text())
     assert report["input_shape"] == [24, 40, 3]
     assert report["binary_macs_per_frame"] == 9 * (12 * 20 * 13 * 13 + 6 * 10 * 21 * 21)
+
+
+def test_own_yolo(run, tmp_path):
+    """With YOLOX's Focus and its decoupled head, and far less between them."""
+
+    def unit(inputs, outputs, stride=1):
+        return nn.Sequential(
+            nn.Conv2d(inputs, outputs, 3, stride, 1), nn.BatchNorm2d(outputs), nn.SiLU()
+        )
+
+    def wiring(x, body, box, objectness, classes):
+        x = body(torch.cat([x[..., row::2, column::2] for column in (0, 1) for row in (0, 1)], 1))
+        return torch.cat([box(x), objectness(x).sigmoid(), classes(x).sigmoid()], 1).flatten(2).mT
+
+    torch.manual_seed(0)
+    heads = (nn.Conv2d(16, outputs, 1) for outputs in (4, 1, 20))
+    network = Wired(wiring, nn.Sequential(unit(12, 8), unit(8, 16, 2)), *heads)
+    export(network, 255 * torch.rand(4, 3, 32, 32), tmp_path / "my yolox.onnx", torch.onnx.export)
+    (tmp_path / "my pictures").mkdir()
+    for index, image in enumerate(
+        np.random.default_rng(0).integers(0, 256, (4, 30, 40, 3), np.uint8)
+    ):
+        cv2.imwrite(str(tmp_path / f"my pictures/{index}.png"), image)
+
+    printed = run("own-yolo", "my yolox.onnx", "my pictures", "voc")
+    assert "The layers that cost most" in printed
+    assert "QONNX, the FINN graph and the RTL agree on every integer of 1" in printed
+    assert list((tmp_path / "boxes").glob("*.jpg"))

@@ -64,8 +64,8 @@ def test_a_damaged_graph_is_refused_or_runs(tmp_path_factory, damage, node, tens
     ("header", "name", "factor", "message"),
     [
         ({"classes": [1, 2, 3, 4]}, "", 1, "do not fit"),
-        ({"recipe": "text"}, "", 1, "do not fit"),
-        ({}, "blocks.0.conv.weight", np.nan, "blocks.0.conv.weight has impossible values"),
+        ({"recipe": "text"}, "", 1, "is damaged"),
+        ({}, "blocks.0.conv.weight", np.nan, "conv.weight has impossible values"),
         ({}, "blocks.1.threshold.running_var", -1, "running_var has impossible values"),
     ],
 )

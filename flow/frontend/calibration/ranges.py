@@ -16,19 +16,30 @@ _HARMFUL = 0.002  # A channel whose rounding does this share of all the harm los
 _DEVIATIONS = 10  # those that are more than this many standard deviations above its mean.
 
 
+def byte_harms(
+    source: Source, seen: dict[str, Seen], sensitivity: dict[str, np.ndarray]
+) -> dict[str, np.ndarray]:
+    """The squared error in the outputs from rounding each channel of an activation or a sum."""
+    return {
+        name: sensitivity[name] * (np.ptp(each.ends, 0) / BYTE) ** 2 / 12
+        for name, each in seen.items()
+        if any(
+            test(source, source.producers[name]) for test in (support.is_activation, support.is_sum)
+        )
+    }
+
+
 def to_cover(
     source: Source, seen: dict[str, Seen], sensitivity: dict[str, np.ndarray]
 ) -> dict[str, np.ndarray]:
     """[2, channels] for each tensor: the least and greatest values that will not saturate."""
-    ends, harms = {}, {}
+    ends, harms = {}, byte_harms(source, seen, sensitivity)
     for name, each in seen.items():
         mean, node = each.values.mean(0), source.producers[name]
         ends[name] = mean + (each.ends - mean) * _HEADROOM
         if support.is_activation(source, node):
             most = (support.clip_limits(source, node) or (0, np.inf))[1]
             ends[name] = ends[name].clip(each.ends.min(), most)
-        if support.is_activation(source, node) or support.is_sum(source, node):
-            harms[name] = sensitivity[name] * np.ptp(each.ends, 0) ** 2
 
     total = sum(harm.sum() for harm in harms.values())
     for name, harm in harms.items():

@@ -11,13 +11,14 @@ from irdc.flow.frontend.calibration import arithmetic, ranges, tables
 from irdc.flow.frontend.calibration.arithmetic import Stored, Sums, Target
 from irdc.flow.frontend.calibration.sensitivity import AVERAGES, filters_of
 from irdc.flow.frontend.calibration.statistics import Seen
-from irdc.flow.frontend.editor import Editor
+from irdc.flow.frontend.editor import Editor, indices
 from irdc.flow.frontend.nodes import PRODUCTS, attributes
 from irdc.flow.frontend.normalisation import WHITE, Normalisation
 from irdc.flow.frontend.source import Source
 from irdc.flow.frontend.windows import padding, window_of
 
 _KEPT = {*support.MOVES, *support.POOLS, "Pad"} - {*AVERAGES}  # They work on integers as they are.
+_HARMLESS = 0.0005  # The share of all the error that one layer may add, to be quicker.
 
 Parts = list[Stored | Sums]  # A tensor as their sum.
 
@@ -61,6 +62,8 @@ class Rewriter:
     ) -> None:
         self.source, self.seen, self.editor = source, seen, Editor(model)
         self._sensitivity, self._ends = sensitivity, ranges.to_cover(source, seen, sensitivity)
+        harms = ranges.byte_harms(source, seen, sensitivity).values()
+        self._harmless = _HARMLESS * sum(harm.sum() for harm in harms)
         self._harm: Counter[str] = Counter()
         self._zeros = self._shared_zeros()
         mean, std = normalisation.constants()
@@ -94,6 +97,9 @@ class Rewriter:
         self.editor.origin = first.origin or self.source.producers[name].name
         if isinstance(first, Sums):
             stored, variance = arithmetic.layer(self.editor, first, target)
+            if first.window and rank != 4:  # A mean that drops the rows and columns.
+                flat = self.editor.add("Reshape", stored.name, indices(*self.source.shapes[name]))
+                stored = stored._replace(name=flat)
         else:
             stored, variance = arithmetic.requantise(self.editor, parts, target, rank), np.zeros(1)  # type: ignore[arg-type]
         harm = self._sensitivity[name] * (variance + target.scale**2 / 12)
@@ -132,7 +138,9 @@ class Rewriter:
 
     def _activation(self, name: str, root: str) -> Stored:
         function = pointwise.function_of(self.source, root, name)
-        target, entries, gain = tables.table(function, self._ends[root], self._sensitivity[root])
+        target, entries, gain = tables.table(
+            function, self._ends[root], self._sensitivity[root], self._harmless
+        )
         index = self._round(root, self.parts(root), target)
         place = self.editor.add("Cast", index.name, to=TensorProto.INT32)
         found = self.editor.add("Gather", entries, place)

@@ -80,8 +80,13 @@ def _divide(ends: np.ndarray, live: tuple[float, float], weights: np.ndarray) ->
     return cut(chosen)
 
 
-def table(function: Function, covered: np.ndarray, sensitivity: np.ndarray) -> Table:
-    """With the least harm from rounding its index, given each channel's sensitivity to that."""
+def table(
+    function: Function, covered: np.ndarray, sensitivity: np.ndarray, harmless: float
+) -> Table:
+    """With the least harm from rounding its index, given each channel's sensitivity to that.
+
+    Half a table loads sooner, and is taken if the squared error that it adds is `harmless`.
+    """
     probe, sizes = np.array([[-3.0], [-0.1], [2.0]]), np.ones(covered.shape[1])
     if np.allclose(function(8 * probe), 8 * function(probe)):
         sizes = at_least(np.abs(covered).max(0))  # Leaky ReLU is the same at every size.
@@ -91,13 +96,14 @@ def table(function: Function, covered: np.ndarray, sensitivity: np.ndarray) -> T
     sections = _divide(ends, live, sensitivity * sizes**2)
 
     shares = np.array([section.share for section in sections])
-    counts = _FEWEST + shares / shares.sum() * (ENTRIES - _FEWEST * len(sections))
+    size = ENTRIES // 2 if shares.sum() ** 3 / (2 * ENTRIES) ** 2 < harmless else ENTRIES
+    counts = _FEWEST + shares / shares.sum() * (size - _FEWEST * len(sections))
     edges = np.cumsum([0, *counts]).round().astype(int)
-    entries, (step, origin, gain) = np.empty(ENTRIES), np.empty((3, len(sizes)))
+    entries, (step, origin, gain) = np.empty(size), np.empty((3, len(sizes)))
     for (channels, start, stop, _), (first, last) in zip(sections, pairwise(edges), strict=True):
         inputs, width = np.linspace(start, stop, last - first, retstep=True)
         results = function(inputs[:, None])[:, 0]
         unit = max(np.abs(results).max(), 1e-12) / FINE
         entries[first:last] = np.rint(results / unit)
         step[channels], origin[channels], gain[channels] = width, start - first * width, unit
-    return Table(Target(step * sizes, origin * sizes, 0, ENTRIES - 1), entries, gain * sizes)
+    return Table(Target(step * sizes, origin * sizes, 0, size - 1), entries, gain * sizes)

@@ -74,7 +74,8 @@ def exact_table(builder: Builder, value: Value, integers: Function, step: float)
 def refined_table(builder: Builder, value: Value, integers: Function) -> Tensor | None:
     """(table[x >> 5] + x) >> 5, which can rise by one anywhere within an entry."""
     low, high = changing(integers, _overall(builder, value))
-    width, fine = (high - low) / ENTRIES, 1 << _FINE_BITS
+    width, fine = (high - low) / (ENTRIES - 4), 1 << _FINE_BITS
+    low -= 2 * width  # The entries at the ends also stand for everything beyond them.
     samples = _sample(integers, low, width, ENTRIES)
     rises = samples[:, -1] > samples[:, 0]
     sums = np.where(rises, samples.sum(1), fine * samples.mean(1).round()).astype(np.int64)

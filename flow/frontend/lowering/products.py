@@ -20,7 +20,7 @@ from irdc.flow.graph.window import Window
 from irdc.model.integer.types import Integer
 
 BYTE_BITS = 8
-_MOST_SCALES = 8  # With more, the weights take them, and are rounded to 15 bits.
+_MOST_SCALES = 6  # With more, the weights take them, and are rounded to 15 bits.
 
 
 class Piece(NamedTuple):

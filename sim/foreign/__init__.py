@@ -1,0 +1,1 @@
+"""Tests of networks from elsewhere: written as Brevitas's users write them, and in every form."""

@@ -1,0 +1,166 @@
+"""`irdc import`: the input's normalisation, class names, and a user's mistakes."""
+
+import json
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from brevitas import nn as qnn
+from brevitas import quant
+from torch import nn
+
+from irdc.flow.backends import open_detector
+from irdc.flow.cli import main
+from irdc.flow.frontend import qonnx_file
+from irdc.flow.frontend.classes import class_names
+from irdc.flow.frontend.lowering import lower
+from irdc.hw.driver.errors import IrdcError
+from irdc.sim.foreign.layers import Wired, head, normed, relu, sign, signed, stem
+
+IMAGE = np.random.default_rng(0).integers(0, 256, (12, 16, 3), np.uint8)
+MEAN, STD = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]).view(2, 3, 1, 1)
+IMAGENET = "--mean", "123.675", "116.28", "103.53", "--std", "58.395,57.12,57.375"
+CENTRED = "--mean", "127.5", "--std", "127.5"
+
+
+def unsigned():
+    return qnn.QuantIdentity(quant.Uint8ActPerTensorFloat)
+
+
+def imported(path, *options):
+    return main(["import", str(path), *map(str, options), "-o", str(path.with_name("new.onnx"))])
+
+
+def check_against_pytorch(network, path, given):
+    with torch.no_grad():
+        wanted = network(given(torch.tensor(IMAGE).permute(2, 0, 1)[None] / 255))
+    wanted = wanted[0].permute(1, 2, 0).numpy()
+    with open_detector(path) as detector:
+        ((on_cpu,),), scale = detector.outputs([IMAGE]), detector.spec.heads[0].scale
+    for found in on_cpu, lower(qonnx_file.load(path)).evaluate(IMAGE)[0]:
+        assert (np.abs(found * scale - wanted) > 0.01 * wanted.std()).mean() < 0.03
+
+
+@pytest.mark.parametrize(
+    ("first", "trained_on", "given"),
+    [
+        (unsigned, lambda x: 0.6 * x, lambda x: x),
+        (unsigned, lambda x: 255 * x, lambda x: 255 * x),
+        (lambda: signed(8), lambda x: x, lambda x: x),
+        (nn.Identity, lambda x: x, lambda x: x),
+        (lambda: Wired(lambda x, q: q((x - MEAN) / STD), signed(8)), lambda x: x, lambda x: x),
+        (lambda: Wired(lambda x: (x / 255 - MEAN) / STD), lambda x: 255 * x, lambda x: 255 * x),
+    ],
+    ids=["dim pictures", "bytes", "signed", "no quantiser", "inside", "inside, from bytes"],
+)
+def test_the_graph_shows_what_it_takes(write, first, trained_on, given):
+    network = nn.Sequential(first(), normed(3, 8), relu(), head())
+    check_against_pytorch(network, write(network, given=trained_on), given)
+
+
+@pytest.mark.parametrize(
+    ("first", "given", "options"),
+    [
+        (lambda: signed(8), lambda x: 2 * x - 1, CENTRED),
+        (sign, lambda x: 2 * x - 1, CENTRED),
+        (nn.Identity, lambda x: 2 * x - 1, CENTRED),
+        (lambda: signed(8), lambda x: (x - MEAN) / STD, IMAGENET),
+        (lambda: signed(8), lambda x: 255 * x.flip(1) - 110, ("--bgr", "--mean", 110, "--std", 1)),
+        (unsigned, lambda x: 4 * x, ("--std", 63.75)),
+    ],
+    ids=["centred", "signs", "no quantiser", "ImageNet", "Caffe", "to 4"],
+)
+def test_another_normalisation_is_asked_for_and_then_used(write, agrees, first, given, options):
+    network = nn.Sequential(first(), normed(3, 8), relu(), head())
+    path = write(network, given=given)
+    with pytest.raises(IrdcError, match="--mean M --std S"):
+        qonnx_file.load(path)
+    assert imported(path, *options) == 0
+    new = path.with_name("new.onnx")
+    assert onnx.load(new).graph == onnx.load(path).graph
+    agrees(new)
+    check_against_pytorch(network, new, given)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (
+            ("--head", "yolov8", "--classes", "coco"),
+            "4 × 16 + 80 channels, and the network's last layers give 12×16×50",
+        ),
+        (("--head", "yolov5", "--classes", "voc"), "needs --anchors"),
+        (("--head", "yolov3", "--classes", "voc", "--anchors", "1,2"), "2 pairs"),
+        (("--head", "yolov3", "--classes", "voc", "--anchors", "1,2,3"), "pairs of a width"),
+        (("--head", "yolov3"), "both --head and --classes"),
+        (("--head", "classifier", "--classes", "nowhere.txt"), "no file nowhere.txt"),
+        (("--mean", "0.5", "--std", "0.5"), "pixel units"),
+        (("--mean", "1", "2", "--std", "3"), "one for each of 3 channels"),
+        (("--mean", "127"), "give --std"),
+        (("--threshold", "30"), "from 0 to 1"),
+    ],
+)
+def test_a_mistake_is_named(write, capsys, options, message):
+    path = write(stem(), head(8, 50))
+    assert imported(path, *options) == 1
+    assert message in capsys.readouterr().err
+    assert not path.with_name("new.onnx").exists()
+
+
+def test_the_finest_map_takes_the_smallest_anchors(write, capsys):
+    two = Wired(lambda x, a, b: (a(x[..., ::2, ::2]), b(x)), head(8, 25), head(8, 25))
+    path, options = write(stem(), two), ("--head", "YOLOv3", "--classes", "VOC", "--threshold", 0.5)
+    assert imported(path, *options, "--anchors", "[[30, 61], [10, 13]]", "--json") == 0
+    assert json.loads(capsys.readouterr().out)["classes"][-1] == "tvmonitor"
+    spec = qonnx_file.spec_of(qonnx_file.load(path.with_name("new.onnx")))
+    assert [(each.stride, each.anchors) for each in spec.heads] == [
+        (2, ((30, 61),)),
+        (1, ((10, 13),)),
+    ]
+    assert spec.threshold == 0.5
+
+
+def test_a_float_last_layer_gives_boxes_from_the_host(write):
+    network = nn.Sequential(stem(), nn.Conv2d(8, 25, 1))
+    path = write(network)
+    assert imported(path, "--head", "yolox", "--classes", "voc") == 0
+    with open_detector(path.with_name("new.onnx")) as detector:
+        best = detector.detect(IMAGE)[0]
+    chances = network(torch.tensor(IMAGE).permute(2, 0, 1)[None] / 255)[0].sigmoid()
+    assert best.score == pytest.approx((chances[4] * chances[5:]).max().item(), abs=1e-4)
+
+
+def test_no_other_file_is_replaced_and_a_float_one_needs_pictures(write, capsys):
+    path = write(nn.Conv2d(3, 4, 1), exporter=torch.onnx.export)
+    before = path.read_bytes()
+    assert main(["import", str(path), "-o", str(path)]) == 1
+    assert path.read_bytes() == before
+    assert imported(path) == 1
+    assert "--calibrate" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("obj.names", "\ufeffno \r\n\r\ntraffic light\r\n"),
+        ("data.yaml", "path: x\nnames:\n  1: traffic light\n  0: no\n"),
+        ("data.YML", "names: [no, 'traffic light']"),
+        ("labels.json", '["no", "traffic light"]'),
+    ],
+)
+def test_class_names_as_people_save_them(tmp_path, name, text):
+    (tmp_path / name).write_bytes(text.encode())
+    assert class_names(str(tmp_path / name)) == ("no", "traffic light")
+
+
+def test_a_float_network_that_was_trained_on_bytes_is_asked_for_them(shared_data, tmp_path, capsys):
+    options = "--calibrate", shared_data / "coco/val2017", "-o", tmp_path / "new.onnx"
+    assert main(["import", str(shared_data / "models/yolox_nano.onnx"), *map(str, options)]) == 1
+    assert "--bgr --mean 0 --std 1" in capsys.readouterr().err
+
+
+def test_cocos_names_are_in_the_order_of_its_own_categories(shared_data):
+    labels = json.loads((shared_data / "coco/annotations/instances_val2017.json").read_bytes())
+    categories = sorted(labels["categories"], key=lambda each: each["id"])
+    assert class_names("coco") == tuple(each["name"] for each in categories)

@@ -1,0 +1,124 @@
+"""Five well-known networks, from `irdc import` to boxes and hardware."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from irdc.flow.backends import open_detector
+from irdc.flow.cli import main
+from irdc.flow.frontend import qonnx_file
+from irdc.hw.driver import heads
+from irdc.hw.driver.decode import KEEP_ALL, select
+from irdc.sim.foreign import networks
+from irdc.sim.foreign.networks import ANCHORS, Style
+
+SIDE, CLASSES = 64, 3
+TINY_ANCHORS = "--anchors", *(f"{w},{h}" for group in ANCHORS[1:] for w, h in group)
+NETWORKS = {
+    "yolov3-tiny": (networks.yolov3_tiny, ("--head", "yolov3", *TINY_ANCHORS)),
+    "yolov5n": (networks.yolov5n, ("--head", "yolov5")),
+    "yolov8n": (networks.yolov8n, ("--head", "yolov8")),
+    "resnet18": (networks.resnet18, ("--head", "classifier")),
+    "mobilenet-v2": (networks.mobilenet_v2, ("--head", "classifier")),
+}
+
+
+@pytest.fixture
+def imported(write, tmp_path):
+    def imported(name, style, *more, **options):
+        make, arguments = NETWORKS[name]
+        network, path = make(style, CLASSES), tmp_path / "imported.onnx"
+        (tmp_path / "names.txt").write_text("cat\ndog\nhen\n")
+        source = write(network, shape=(3, SIDE, SIDE), **options)
+        arguments = *arguments, "--classes", tmp_path / "names.txt", *more, "-o", path
+        assert main(["import", str(source), *map(str, arguments)]) == 0
+        return network, path
+
+    return imported
+
+
+def table_of(path, image):
+    """Every box's centre and size, then its classes' scores, as the driver decodes them."""
+    with open_detector(path) as detector:
+        (dense,) = detector.outputs([image])
+        scored = heads.score(detector.spec, [select(each, KEEP_ALL) for each in dense])
+    near, far = np.split(scored.corners[:, 0], 2, 1)
+    return np.hstack([(near + far) / 2, far - near, scored.scores])
+
+
+def own_table(name, network, image):
+    """The same from the network's own PyTorch code, if that decodes."""
+    with torch.no_grad():
+        result = network(torch.tensor(image).permute(2, 0, 1)[None] / 255)
+    if name == "yolov8n":
+        return result[0].T.numpy()
+    if name == "yolov5n":  # It lists a map's boxes anchor by anchor, and the driver cell by cell.
+        maps = result[0].split([3 * (SIDE // stride) ** 2 for stride in (8, 16, 32)])
+        rows = torch.cat(
+            [each.unflatten(0, (3, -1)).transpose(0, 1).flatten(0, 1) for each in maps]
+        )
+        return torch.cat([rows[:, :4], rows[:, 4:5] * rows[:, 5:]], 1).numpy()
+    if name == "yolov3-tiny":
+        return None
+    scores = result if name == "mobilenet-v2" else result.softmax(1)
+    return np.c_[[[SIDE / 2, SIDE / 2, SIDE, SIDE]], scores.numpy()]
+
+
+@pytest.mark.parametrize(
+    ("name", "style"),
+    [
+        ("yolov3-tiny", Style(4)),
+        ("yolov3-tiny", Style(8, at_inputs=True)),
+        ("yolov5n", Style(4)),
+        ("yolov8n", Style(4, at_inputs=True)),
+        ("resnet18", Style(4)),
+        ("resnet18", Style(8, at_inputs=True)),
+        ("mobilenet-v2", Style(4)),
+    ],
+    ids=str,
+)
+def test_it_builds_unchanged_in_either_schedule(imported, agrees, tmp_path, name, style):
+    _, path = imported(name, style)
+    agrees(path, 0.02 if style.bits == 4 else 0.15)
+    for schedule in ("dataflow", "looped"):
+        bundle = tmp_path / schedule
+        options = "--board", "zcu104", "--schedule", schedule, "--fps", "100", "-o", str(bundle)
+        assert main(["build", str(path), *options]) == 0
+        assert json.loads((bundle / "report.json").read_text())["schedule"] == schedule
+        assert json.loads((bundle / "bundle.json").read_text())["spec"]["classes"][2] == "hen"
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_float_one_is_calibrated(imported, agrees, tmp_path, capsys, name):
+    rng = np.random.default_rng(0)
+    *images, unseen = rng.integers(0, 256, (25, SIDE, SIDE, 3), np.uint8)
+    for index, image in enumerate(images):
+        Image.fromarray(image).save(tmp_path / f"{index}.png")
+    options = {"exporter": torch.onnx.export, "opset_version": 13}
+    network, path = imported(name, Style(0), "--calibrate", tmp_path, "--json", **options)
+
+    report = json.loads(capsys.readouterr().out)["calibration"]
+    assert report["signal_to_noise_db"] > 12
+    assert 0 < sum(report["costliest"].values()) <= 1
+    assert qonnx_file.is_frozen(qonnx_file.load(path))
+    agrees(path, 0)
+    if (wanted := own_table(name, network, unseen)) is not None:
+        errors = np.abs(table_of(path, unseen) - wanted)
+        assert np.median(errors[:, :4]) < 0.5
+        assert errors[:, 4:].mean() < 0.1 * wanted[:, 4:].std() + 0.005
+
+
+def test_a_yolo_gives_the_same_boxes_on_the_simulated_board(imported, tmp_path, capsys):
+    _, path = imported("yolov3-tiny", Style(4))
+    bundle = tmp_path / "bundle"
+    assert (
+        main(["build", str(path), "--board", "pynq-z2", "--schedule", "looped", "-o", str(bundle)])
+        == 0
+    )
+    assert main(["verify", str(bundle), "--limit", "1"]) == 0
+    image = np.random.default_rng(0).integers(0, 256, (48, 80, 3), np.uint8)
+    with open_detector(bundle) as host, open_detector(bundle, "sim") as board:
+        assert board.detect(image) == host.detect(image) != []
