@@ -92,8 +92,9 @@ def write_self_test(build: Build) -> None:
     names = [output.name for output in build.model.graph.output]
     pairs = zip(heads, CpuNetwork(build.model).run(image), names, strict=True)
     errors = {name: int(np.abs(ours - theirs).max()) for ours, theirs, name in pairs}
+    stated = qonnx_file.description_of(build.model).normalisation
     build.report |= {
-        "input_adapted": not qonnx_file.is_export(build.model),
+        "input_adapted": not (qonnx_file.is_export(build.model) or stated),
         "output_scales": [list(head.scale) for head in build.spec.heads],
         "difference_from_qonnx": max(e * (e > slack(name)) for name, e in errors.items()),
     }

@@ -8,8 +8,11 @@ import torch
 from PIL import Image
 
 from irdc.flow.backends import open_detector
+from irdc.flow.boards import load_board
+from irdc.flow.bundle import schedules
 from irdc.flow.cli import main
 from irdc.flow.frontend import qonnx_file
+from irdc.flow.target import SCHEDULES, Target
 from irdc.hw.driver import heads
 from irdc.hw.driver.decode import KEEP_ALL, select
 from irdc.sim.foreign import networks
@@ -75,20 +78,19 @@ def own_table(name, network, image):
         ("yolov5n", Style(4)),
         ("yolov8n", Style(4, at_inputs=True)),
         ("resnet18", Style(4)),
-        ("resnet18", Style(8, at_inputs=True)),
+        ("resnet18", Style(8)),
         ("mobilenet-v2", Style(4)),
     ],
     ids=str,
 )
-def test_it_builds_unchanged_in_either_schedule(imported, agrees, tmp_path, name, style):
+def test_it_builds_unchanged_in_either_schedule(imported, agrees, name, style):
     _, path = imported(name, style)
-    agrees(path, 0.02 if style.bits == 4 else 0.15)
-    for schedule in ("dataflow", "looped"):
-        bundle = tmp_path / schedule
-        options = "--board", "zcu104", "--schedule", schedule, "--fps", "100", "-o", str(bundle)
-        assert main(["build", str(path), *options]) == 0
-        assert json.loads((bundle / "report.json").read_text())["schedule"] == schedule
-        assert json.loads((bundle / "bundle.json").read_text())["spec"]["classes"][2] == "hen"
+    graph = agrees(path, 0.02 if style.bits == 4 else 0.05)
+    spec = qonnx_file.spec_of(qonnx_file.load(path))
+    assert spec.classes == ("cat", "dog", "hen")
+    for schedule in SCHEDULES:
+        design = schedules.plan(schedule, graph, spec, Target(load_board("zcu104"), fps=100))
+        assert design.report()["cycles_per_frame"] <= 1_000_000
 
 
 @pytest.mark.parametrize("name", NETWORKS)
