@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from irdc.flow.boards import load_board
 from irdc.flow.hardware import shell, synthesis
+from irdc.flow.hardware.resources import Resources
 from irdc.hw.driver import registers
 from irdc.hw.driver.decode import KEEP_ALL
 from irdc.hw.driver.detector import Detector, HostEngine
@@ -122,6 +123,6 @@ def test_cost_and_logic_delay(standin):
     rtl = bundle.folder / "rtl"
     sources = (rtl / "sources.f").read_text().split()[:-2]
     result = synthesis.synthesise(rtl, sources, "irdc_shell", shell.parameters(bundle.spec, 1))
-    used = synthesis.resources(result)._asdict()
-    assert used == pytest.approx(shell.resources(bundle.spec), rel=0.1)
+    used = synthesis.resources(result)
+    assert used == pytest.approx(Resources(**shell.resources(bundle.spec)), rel=0.1)
     assert synthesis.logic_delay_ns(result) < 3.5
