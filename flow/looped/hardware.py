@@ -28,7 +28,8 @@ class Hardware:
     def from_json(cls, fields: Mapping[str, Any]) -> "Hardware":
         if fields.keys() == asdict(cls()).keys():
             found = cls(**fields)
-            if 1 <= found.rows <= BEATS and {found.map_words, found.weight_words} <= set(WORDS):
+            words = {found.map_words, found.weight_words}
+            if found.rows in range(1, BEATS + 1) and words <= set(WORDS):
                 return found
         raise IrdcError(f"this version of irdc has no looped engine like {dict(fields)}")
 
@@ -70,7 +71,7 @@ def _designs(board: Board) -> Iterator[Hardware]:
     """From the fastest down. Each engine works on a frame of its own."""
     for engines in range(board.memory.engines, 0, -1):
         for rows in (BEATS,) if engines > 1 else range(BEATS, 0, -1):
-            for map_words in (2048, 1024, 512):
+            for map_words in (2048, 1024) if engines > 1 else (2048, 1024, 512):
                 yield Hardware(rows, map_words, URAM_WORDS, True, engines)
                 if map_words < 2048:
                     yield Hardware(rows, map_words, map_words, False, engines)
