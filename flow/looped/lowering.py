@@ -14,7 +14,7 @@ from irdc.flow.looped import maps, pools, stages, totals
 from irdc.flow.looped.builder import Builder
 from irdc.flow.looped.chains import Chain, chains, is_movement
 from irdc.flow.looped.isa import Region
-from irdc.flow.looped.layer import POINT, Destination, Layer, refuse
+from irdc.flow.looped.layer import POINT, Destination, Layer
 from irdc.flow.looped.maps import SIGNED_BYTES, Coding, Map, View
 from irdc.flow.looped.moves import move
 from irdc.flow.looped.post import Held
@@ -46,8 +46,6 @@ class _Lowering(Builder):
         if mixed or (pad is not None and any(view.coding.code(pad) is None for view in source)):
             low, high = maps.bounds(source)
             source = self.recoded(source, Coding.holding(min(low, pad or 0), max(high, pad or 0)))
-        if chain.only_pools and any(view.coding.wide for view in source):
-            raise refuse(chain.main[0], f"its input has {tensor.type.bits} bits, and the most is 8")
         return source
 
     def side(self, chain: Chain, lanes: np.ndarray) -> Map:

@@ -120,8 +120,12 @@ class Part:
         return len(self.taps) * sum(map(self._count, self.footprint.sources))
 
     @property
+    def _side_halves(self) -> int:
+        return len((self.footprint if self.layer.own_side and self.drains else self.side).sources)
+
+    @property
     def _side_steps(self) -> int:
-        return len(self.side.sources) * (1 + self.pairs) + (self.layer.own_side and self.drains)
+        return self._side_halves * (1 + self.pairs)
 
     @property
     def lists(self) -> int:
@@ -168,7 +172,8 @@ class Part:
     def _side_places(self, phase: Pair, where: Placing) -> Iterator[dict[str, int]]:
         """The high bytes, or a pair's second block, come first."""
         if self.layer.own_side and self.drains:
-            yield self._place(0, self.layer.offset(phase, 0), where)
+            for source in reversed(range(len(self.footprint.sources))):
+                yield self._place(source, self.layer.offset(phase, 0), where)
         for source in reversed(range(len(self.side.sources))):
             place = self.side.place(source, phase, where.pitch, where.banks)
             yield from [place | {"word": place["word"] + 1}, place] if self.pairs else [place]
@@ -203,7 +208,7 @@ class Part:
             "last_block": (self.lists - 1) * (1 + self.pairs),
             "pairs": self.pairs,
             "lone": blocks % 2,
-            "wide_side": len(self.side.sources) > 1,
+            "wide_side": self._side_halves > 1,
             "tallies": not self.views,
             "coarse": layer.coarse,
         }

@@ -54,7 +54,8 @@ def _two_at_a_time(layer: Layer) -> Layer:
     """max(a, b) = max(b − a, 0) + a"""
     low, high = maps.bounds(layer.source)
     lanes, zeros = maps.lanes_of(layer.source), maps.per_channel(layer.source, "zero")
-    second = Scale(low, high, bias=-zeros, side_gain=np.ones(1, np.int64)).coarse(SECOND_BIAS_BITS)
+    steps = maps.per_channel(layer.source, "step")
+    second = Scale(low, high, bias=-zeros, side_gain=steps).coarse(SECOND_BIAS_BITS)
     assert second is not None
     return replace(
         layer,
@@ -69,7 +70,7 @@ def _two_at_a_time(layer: Layer) -> Layer:
 
 def quickened(layer: Layer) -> Layer:
     """A layer that only pools, with fewer sums to leave the array, since those are its limit."""
-    signs = [view.coding == maps.SIGNS for view in layer.source]
-    if layer.pool.taps == 1 or any(signs) != all(signs):
+    if layer.pool.taps == 1:
         return layer
-    return _any_positive(layer) if all(signs) else _two_at_a_time(layer)
+    signs = all(view.coding == maps.SIGNS for view in layer.source)
+    return _any_positive(layer) if signs else _two_at_a_time(layer)

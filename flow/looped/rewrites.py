@@ -47,6 +47,15 @@ def _cascade(graph: Graph, pool: Operator) -> Sequence[Operator] | None:
     return [replace(pool, inputs=(smaller.output,), window=rest)]
 
 
+def _by_pairs(pool: Pool) -> list[Operator]:
+    """A row or column of wide values, of which a pass can take the greater of only two."""
+    (down, across), stride, dilation, pads = pool.window
+    two = Window((min(down, 2), min(across, 2)), dilation=dilation, pads=pads)
+    pairs = replace(pool, name=f"{pool.name}/{pool.window.taps}", window=two)
+    rest = Window((max(down - 1, 1), max(across - 1, 1)), stride, dilation)
+    return [pairs, replace(pool, inputs=(pairs.output,), window=rest)]
+
+
 def _simplify_pool(pool: Operator) -> Sequence[Operator] | None:
     if not isinstance(pool, Pool):
         return None
@@ -60,8 +69,11 @@ def _simplify_pool(pool: Operator) -> Sequence[Operator] | None:
         table = values[np.argsort(ranks)]
         return [ranked, greatest, Lookup(name=pool.name, inputs=(greatest.output,), table=table)]
     kernel, stride, dilation, (top, left, bottom, right) = pool.window
-    if pool.rule != MAX or pool.window.taps <= MAX_POOL_TAPS or 1 in kernel:
+    wide = pool.input.type.bits > POOLED_BITS
+    if pool.rule != MAX or pool.window.taps <= (2 if wide else MAX_POOL_TAPS):
         return None
+    if 1 in kernel:
+        return _by_pairs(pool) if wide else None
     across = Window((1, kernel[1]), (1, stride[1]), (1, dilation[1]), (0, left, 0, right))
     down = Window((kernel[0], 1), (stride[0], 1), (dilation[0], 1), (top, 0, bottom, 0))
     rows = replace(pool, name=f"{pool.name}/rows", window=across)

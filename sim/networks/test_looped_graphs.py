@@ -171,6 +171,8 @@ def maps_of_16_bits(make):
     yield make.add(make.stem(24, 15, True), wide, 16, plain=True)
     yield make.conv(make.requant(wide, 3), 5)
     yield make.new(ops.Upsample, wide, factor=(2, 1))
+    yield make.pool(make.stem(5, 16, True), MAX, 3, 2, pad=1)
+    yield make.pool(make.new(ops.Concat, wide, make.stem(5, 1)), MAX, 2, 2, ceil=True)
     yield make.new(ops.Gather, wide, indices=np.array([23, 0, 0, 7]))
 
 

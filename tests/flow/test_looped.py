@@ -7,7 +7,7 @@ import pytest
 
 from irdc.flow.boards import load_board
 from irdc.flow.graph import ops
-from irdc.flow.graph.ops.pool import MAX
+from irdc.flow.graph.ops.pool import ABS_MAX
 from irdc.flow.hardware.rtl import LIBRARY
 from irdc.flow.looped import isa, maps
 from irdc.flow.looped.design import plan
@@ -90,8 +90,8 @@ def test_a_wide_linear_layer_is_split_to_fit(board):
 
 def test_what_cannot_run_is_named():
     make = Maker(0, (8, 8, 3))
-    with pytest.raises(DoesNotFit, match=r"cannot run Pool\d+: its input has 12 bits"):
-        planned(make.graph(make.pool(make.stem(16, 12), MAX, 2, 2)))
+    with pytest.raises(DoesNotFit, match=r"cannot run \S+: its table has more than 1024 entries"):
+        planned(make.graph(make.pool(make.stem(16, 12, True), ABS_MAX, 2, 2)))
     sums = make.new(ops.Conv, make.stem(130, 8), weights=np.full((1, 5, 5, 130), 127, np.int8))
     with pytest.raises(DoesNotFit, match=r"cannot run Conv\d+: its result depends on sums beyond"):
         planned(make.graph(make.halve(sums, 20)))
