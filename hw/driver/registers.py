@@ -35,7 +35,7 @@ def slot_offset(frame: int) -> int:
 
 @lru_cache(maxsize=64)
 def _scaling(place: Placement) -> Words:
-    words = {}
+    words: Words = {}
     for first, axis in (Y_STEP, place.y), (X_STEP, place.x):
         span, last = axis.offset | (axis.span.stop - 1) << 16, (int(axis.samples()[-1]) + 255) >> 8
         words |= {first: axis.step, first + 4: span, first + 8: last}

@@ -152,7 +152,7 @@ module irdc_looped_array
     logic [SpillBits+15:0] high_q;
     logic [33:0] low_q;
     logic [SumBits-1:0] first_q;
-    (* keep = "true", shreg_extract = "no" *) logic [SumBits-1:0] second_q[Beats+1];
+    (* keep = "true", shreg_extract = "no" *) logic [Beats:0][SumBits-1:0] second_q;
 
     always_ff @(posedge clk_i) begin
       picked_q <= sums[f][row];

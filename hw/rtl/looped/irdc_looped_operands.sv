@@ -24,8 +24,9 @@ module irdc_looped_operands
   localparam int unsigned MapBits = $clog2(MAP_WORDS);
   localparam int unsigned WeightBits = $clog2(WEIGHT_WORDS);
 
-  logic [Lanes-1:0] banks_q[ROWS], turned[ROWS];
-  logic [2:0] bank, bank_q;
+  logic [Lanes-1:0] banks[ROWS], turned_q[ROWS];
+  logic [2:0] bank;
+  logic [1:0] bank_q;
   logic [WeightBits-1:0] weights_word;
 
   irdc_delay #(.WIDTH(3 + WeightBits), .STEPS(2)) u_step (
@@ -33,28 +34,25 @@ module irdc_looped_operands
       .in_i({step_i.bank, step_i.slot[3+:WeightBits]}), .out_o({bank, weights_word})
   );
 
-  always_ff @(posedge clk_i) bank_q <= bank;
+  always_ff @(posedge clk_i) bank_q <= bank[1:0];
 
   for (genvar r = 0; r < ROWS; r++) begin : g_bank
     logic [MapBits-1:0] word_q;
-    logic [Lanes-1:0] read;
-
-    // Row r gets bank r + bank_q. In two steps, the rows share the first, and a bit costs two LUTs.
-    assign turned[r] = bank_q[1] ? (bank_q[0] ? banks_q[(r+3)%ROWS] : banks_q[(r+2)%ROWS])
-                                 : (bank_q[0] ? banks_q[(r+1)%ROWS] : banks_q[r]);
 
     irdc_ram #(.WIDTH(Lanes), .DEPTH(MAP_WORDS), .BLOCK(1)) u_map (
         .clk_i, .we_i(fill_i.targets[MAP] && fill_i.bank == 3'(r)),
         .waddr_i(fill_i.word[MapBits-1:0]), .wdata_i(fill_i.data),
-        .re_i(1'b1), .raddr_i(word_q), .rdata_o(read)
+        .re_i(1'b1), .raddr_i(word_q), .rdata_o(banks[r])
     );
 
     always_ff @(posedge clk_i) begin
       // The banks before the first row's have already had their turn.
       word_q      <= MapBits'(step_i.word)
                      + (4'(r) < 4'(step_i.bank) ? MapBits'(step_i.stride) : '0);
-      banks_q[r]  <= read;
-      pixels_o[r] <= bank_q[2] ? turned[(r+4)%ROWS] : turned[r];
+      // Row r gets bank r + `bank`. In two steps, a bit costs two LUTs.
+      turned_q[r] <= bank[2] ? banks[(r+4)%ROWS] : banks[r];
+      pixels_o[r] <= bank_q[1] ? (bank_q[0] ? turned_q[(r+3)%ROWS] : turned_q[(r+2)%ROWS])
+                               : (bank_q[0] ? turned_q[(r+1)%ROWS] : turned_q[r]);
     end
   end
 

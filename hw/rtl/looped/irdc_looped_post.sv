@@ -31,7 +31,7 @@ module irdc_looped_post
   // The cycles after its token at which a beat is in each register.
   localparam int unsigned Sum = 9;
   localparam int unsigned First = Sum + 1;    // the first multiplier's operands
-  localparam int unsigned T = First + 6;
+  localparam int unsigned T = First + 7;
   localparam int unsigned Second = T + 4;     // the second multiplier's
   localparam int unsigned Y = Second + 7;
   localparam int unsigned Third = Y + 1;      // the third multiplier's
@@ -90,6 +90,14 @@ module irdc_looped_post
       .re_i(1'b1), .raddr_i({tokens[Y-1].half, tokens[Y-1].row}), .rdata_o(held)
   );
 
+  // As two bits, the choice of x fits in one LUT with its four sources.
+  enum logic [1:0] {SUMS, SPATIAL, TALLIES, COARSE_TALLIES} source_q;
+
+  always_ff @(posedge clk_i) begin
+    if (run_i.gate) source_q <= SPATIAL;
+    else source_q <= !run_i.tallies ? SUMS : run_i.coarse ? COARSE_TALLIES : TALLIES;
+  end
+
   assign tally_slot_o = tokens[Sum-2].block;
   always_ff @(posedge clk_i) valid_o <= rst_ni && tokens[Z].valid && tokens[Z].commit;
 
@@ -98,12 +106,15 @@ module irdc_looped_post
     logic signed [45:0] bias1_q;
     (* use_dsp = "yes" *) logic signed [SumBits+17:0] product1_q;
     (* use_dsp = "yes" *) logic signed [47:0] total1_q;
-    wire [SumBits-2:0] tally = (SumBits - 1)'(tallies_i[c] >> (run_i.coarse ? CoarseBits : 0));
     wire signed [17:0] gain1 = constants[0][c][63:46];
 
     always_ff @(posedge clk_i) begin
-      x_q <= run_i.gate ? {{SumBits - 8{spatial[7]}}, spatial}
-           : run_i.tallies ? {1'b0, tally} : sums_i[c];
+      unique case (source_q)
+        SUMS:           x_q <= sums_i[c];
+        SPATIAL:        x_q <= {{SumBits - 8{spatial[7]}}, spatial};
+        TALLIES:        x_q <= {1'b0, tallies_i[c][0+:SumBits-1]};
+        COARSE_TALLIES: x_q <= {1'b0, tallies_i[c][CoarseBits+:SumBits-1]};
+      endcase
       product1_q <= x_q * gain1;
       bias1_q    <= constants[0][c][45:0];
       total1_q   <= 48'(product1_q) + 48'(bias1_q);

@@ -35,8 +35,7 @@ module irdc_looped_store
     logic        tallies;
     logic        restart;
     logic        last;
-    logic        high;
-    logic        part;
+    logic        high;  // the results' high bytes, or of whole results the later half
     logic [4:0]  slot;
     logic [1:0]  width;
     logic [31:0] address;
@@ -125,13 +124,13 @@ module irdc_looped_store
           writes: reading_q && real_q[high_q] && destination.writes,
           tallies: reading_q && real_q[high_q] && store_i.tally && !high_q,
           restart: restart_q, last: reading_q && ends_turn && last_pixel,
-          high: high_q, part: part_q,
+          high: store_i.whole ? part_q : high_q,
           slot: store_i.slot + block_q[4:0], width: destination.width,
           address: address_q[high_q] + 32'(offset)
       };
       beat_q <= read_q;
       for (int c = 0; c < Block; c++) bytes_q[c] <= read_q.high ? read[c][15:8] : read[c][7:0];
-      if (store_i.whole) bytes_q <= read_q.part ? read[Block-1:Block/2] : read[Block/2-1:0];
+      if (store_i.whole) bytes_q <= read_q.high ? read[Block-1:Block/2] : read[Block/2-1:0];
 
       {valid_o, last_o}   <= {beat_q.writes, beat_q.last};
       {size_o, address_o} <= {beat_q.width, beat_q.address};
@@ -151,7 +150,7 @@ module irdc_looped_store
   end
 
   logic [4:0] slot_q;  // beat_q's, or else the one that the post-processor wants
-  wire unused = &{beat_q.high, beat_q.part, beat_q.slot, destination.address};
+  wire unused = &{beat_q.high, beat_q.slot, destination.address};
 
   always_ff @(posedge clk_i) begin
     if (advance) slot_q <= read_q.tallies ? read_q.slot : tally_slot_i;
