@@ -108,7 +108,8 @@ def random_detector(
         "pixels": (quantiser(*PIXEL), IMAGE),
         "stem": (layers.stem(stem), "pixels"),
     }
-    last, shapes = "stem", {}
+    last = "stem"
+    shapes: dict[str, Head] = {}
     for number, (channels, stride) in enumerate(blocks[: max(heads)], start=1):
         rows, columns = -(-rows // stride), -(-columns // stride)
         block = layers.block(inputs, channels, stride, rows * columns * (number in gated))

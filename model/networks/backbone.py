@@ -47,12 +47,17 @@ def stages(net: Builder) -> Stages:
         "backbone", net.network.backbone, len(net.network.widths), pretrained=False
     )
     ends = {stage["module"]: stage for stage in resnet.feature_info.get_dicts()}
-    x, maps = net.add("normalise", partial(Normalise, resnet), [net.image]), {}
+    x = net.add("normalise", partial(Normalise, resnet), [net.image])
+    maps: Stages = {}
     for name in resnet:
         x = net.add(f"backbone.{name}", partial(resnet.get_submodule, name), [x])
         if name in ends:
             width, stride = ends[name]["num_chs"], ends[name]["reduction"]
-            shape = {"channels": width, "stride": stride, "resize": Window(1, stride // x.stride)}
+            shape = {
+                "channels": width,
+                "stride": stride,
+                "resize": Window(1, stride // x.stride).output_size,
+            }
             x = maps[f"stage{len(maps) + 1}"] = net.add(f"ends.{name}", nn.Identity, [x], **shape)
     return maps
 

@@ -30,8 +30,7 @@ class Window(NamedTuple):
     def reach(self) -> int:
         return (self.kernel - 1) * self.dilation + 1
 
-    def __call__(self, size: Size) -> Size:
-        """The output's size for an input's."""
+    def output_size(self, size: Size) -> Size:
         spare = 2 * self.padding - self.reach + (self.stride - 1) * self.ceil
         return (size[0] + spare) // self.stride + 1, (size[1] + spare) // self.stride + 1
 
@@ -49,7 +48,7 @@ class Node:
     stride: int = 1  # In pixels of the picture.
     inputs: tuple["Node", ...] = field(default=(), repr=False)
     make: Callable[[], nn.Module] = nn.Identity
-    resize: Callable[[Size], Size] = POINTWISE
+    resize: Callable[[Size], Size] = POINTWISE.output_size
 
 
 @dataclass
@@ -85,7 +84,9 @@ class Blueprint:
         self, name: str, make: Callable[[], nn.Module], inputs: Sequence[Node], **changes: object
     ) -> Node:
         """A layer whose output is like its first input, but for `changes`."""
-        like = replace(inputs[0], name=name, inputs=tuple(inputs), make=make, resize=POINTWISE)
+        like = replace(
+            inputs[0], name=name, inputs=tuple(inputs), make=make, resize=POINTWISE.output_size
+        )
         self.nodes.append(replace(like, **changes))  # type: ignore[arg-type]
         return self.nodes[-1]
 

@@ -70,7 +70,7 @@ class LayerBuilder:
 
         stride = x.stride * window.stride
         return self.add(
-            name, make, [x], channels=width, coding=coding, stride=stride, resize=window
+            name, make, [x], channels=width, coding=coding, stride=stride, resize=window.output_size
         )
 
     def stem(self) -> Node:
@@ -108,11 +108,11 @@ class LayerBuilder:
         padding = (kernel - 1) // 2
         make = partial(nn.MaxPool2d, kernel, stride, padding, ceil_mode=not padding)
         window = Window(kernel, stride, padding, ceil=not padding)
-        return self.add(name, make, [x], stride=x.stride * stride, resize=window)
+        return self.add(name, make, [x], stride=x.stride * stride, resize=window.output_size)
 
     def abs_max_pool(self, name: str, x: Node) -> Node:
         make, window = partial(routing.AbsMaxPool, 2), Window(2, 2, ceil=True)
-        return self.add(name, make, [x], stride=2 * x.stride, resize=window)
+        return self.add(name, make, [x], stride=2 * x.stride, resize=window.output_size)
 
     def upsample(self, name: str, x: Node, factor: int) -> Node:
         return self.add(

@@ -76,6 +76,8 @@ class Activation(nn.Module):
 class Conv(QuantConv2d):
     """A convolution, padded with `fill`, then a batch norm or else a bias, then `rounding`."""
 
+    weight: nn.Parameter
+
     def __init__(
         self,
         inputs: int,

@@ -23,7 +23,8 @@ def _load_body(convs: list[Conv], name: str, stages: int) -> None:
     # The stem reads (pixel − 128) / 64, so it takes up the difference from timm's normalising.
     normalise = Normalise(resnet)
     filters[0] /= normalise.std
-    norms[0].running_mean -= (filters[0] * (PIXEL_CENTRE - normalise.mean)).sum((1, 2, 3))
+    shift = (filters[0] * (PIXEL_CENTRE - normalise.mean)).sum((1, 2, 3))
+    norms[0].get_buffer("running_mean").sub_(shift)
     filters[0] *= PIXEL_SCALE
     for conv, weight, norm in zip(convs, filters, norms, strict=True):
         conv.weight.copy_(weight)

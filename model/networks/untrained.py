@@ -36,9 +36,9 @@ def random_model(recipe: Recipe, classes: Sequence[str]) -> DetectionModel:
                 module.train().momentum = 1.0
         for name, parameter in network.named_parameters():
             if name.endswith("norm.bias"):
-                parameter += 0.3 * torch.randn_like(parameter)
+                parameter.add_(0.3 * torch.randn_like(parameter))
             elif name.endswith("output.weight"):
-                parameter *= 10
+                parameter.mul_(10)
         features, *_ = network(_pictures(recipe.image_size))
         if network.spec.proposals:
             crops = functional.adaptive_max_pool2d(features, POOLED)

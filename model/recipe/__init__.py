@@ -28,7 +28,7 @@ def checked(settings: Settings, origin: str) -> Recipe:
         return Recipe.model_validate(settings)
     except ValidationError as error:
         first = error.errors()[0]
-        key = ".".join(part for part in first["loc"] if _is_key(part))
+        key = ".".join(str(part) for part in first["loc"] if _is_key(part))
         unknown = first["type"] == "extra_forbidden"
         problem = "no such key" if unknown else first["msg"].removeprefix("Value error, ")
         raise IrdcError(": ".join(filter(None, (origin, key, problem)))) from None
