@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 
 from irdc.flow.frontend import qonnx_file, runtime
-from irdc.flow.frontend.outputs import own_step
+from irdc.flow.frontend.outputs import output_step
 from irdc.flow.frontend.source import Source
 from irdc.flow.graph import onnx_file
 from irdc.hw.driver.bundle import Bundle
@@ -32,7 +32,7 @@ class CpuNetwork:
         source = Source(model)
         self.spec = qonnx_file.spec_of(model)
         self._input, self._outputs = source.input, source.outputs
-        self._steps = [own_step(source, name) for name in source.outputs]
+        self._steps = [output_step(source, name) for name in source.outputs]
         self._session = runtime.session(source, [source.input], list(dict.fromkeys(source.outputs)))
 
     def run(self, image: np.ndarray) -> list[np.ndarray]:

@@ -65,8 +65,7 @@ def describe_head(source: Source, maps: list[list[str]], description: Descriptio
     return logits.describe(source, maps, description.head, classes, anchors)
 
 
-def _scale(steps: np.ndarray | None) -> tuple[float, ...]:
-    assert steps is not None
+def _scale(steps: np.ndarray) -> tuple[float, ...]:
     return tuple(steps[: len(steps) if np.ptp(steps) else 1].tolist())
 
 
@@ -90,13 +89,15 @@ def adapt(model: onnx.ModelProto, description: Description) -> Spec:
     source = Source(model)
     plain = [replace(logits.head_of(source, name), scored=(0, 0)) for name in source.outputs]
     heads = [
-        replace(head, scale=_scale(outputs.own_step(source, name)))
+        replace(head, scale=_scale(outputs.output_step(source, name)))
         for head, name in zip(
             decoded if decoded and not tail else plain, source.outputs, strict=True
         )
     ]
+    height, width, _ = source.map_shape(source.input)
     return Spec(
-        *source.shapes[source.input][2:],  # type: ignore[misc]
+        height,
+        width,
         classes=description.classes,
         heads=tuple(heads),
         kind=description.head or ANCHOR_FREE,

@@ -115,11 +115,12 @@ def _own_anchors(source: Source, maps: list[list[str]], fields: int) -> Anchors 
     sizes = _decoded_sizes(source, maps, fields, 0)
     if sizes is None:
         return None
-    found, start = [], 0
+    found: list[tuple[float, float]] = []
+    start = 0
     for parts in maps:
         count = sum(source.shapes[name][1] for name in parts) // fields
         block = sizes[start : (start := start + count * head_of(source, parts[0]).cells)]
-        found += dict.fromkeys(map(tuple, block.round(3).astype(float).round(3).tolist()))
+        found += dict.fromkeys((w, h) for w, h in block.astype(float).round(3).tolist())
     return found
 
 

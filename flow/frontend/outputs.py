@@ -9,6 +9,7 @@ from irdc.flow.frontend import support
 from irdc.flow.frontend.editor import Editor
 from irdc.flow.frontend.nodes import ADDED, MULTI_BIT, PRODUCTS, attributes
 from irdc.flow.frontend.source import Source
+from irdc.hw.driver.errors import IrdcError
 from irdc.model.integer.types import OUTPUT
 
 ROUNDED = f"{ADDED}_integers"  # Ends the name of an output that had no quantiser.
@@ -69,14 +70,13 @@ def _bounds(source: Source, outputs: list[str]) -> dict[str, float]:
     return bounds
 
 
-def own_step(source: Source, name: str) -> np.ndarray | None:
+def _own_step(source: Source, name: str) -> np.ndarray | None:
     """A tensor's step, in all channels or in each, if it is a whole number of steps that fits."""
     node = source.producers.get(name)
     if node and node.op_type == "Concat" and ADDED in name:
-        steps = [own_step(source, part) for part in node.input]
-        if all(step is not None for step in steps):
-            counts = (source.shapes[part][1] for part in node.input)
-            return np.concatenate(list(map(np.broadcast_to, steps, counts)))  # type: ignore[arg-type]
+        steps = {part: _own_step(source, part) for part in node.input}
+        known = [np.resize(x, source.shapes[n][1]) for n, x in steps.items() if x is not None]
+        return np.concatenate(known) if len(known) == len(steps) else None
     if node and node.op_type in MULTI_BIT:
         quantiser = source.quantiser(node)
         ends = np.array(
@@ -85,6 +85,14 @@ def own_step(source: Source, name: str) -> np.ndarray | None:
         if OUTPUT.low <= ends[0] and ends[1] <= OUTPUT.high and not (quantiser.zero % 1).any():
             return quantiser.scale.ravel()
     return None
+
+
+def output_step(source: Source, name: str) -> np.ndarray:
+    """What a 1 is worth in one of the accelerator's outputs: in all channels, or in each."""
+    step = _own_step(source, name)
+    if step is None:
+        raise IrdcError(f"its output {name!r} has no quantiser of at most 16 bits")
+    return step
 
 
 def end_at(source: Source, outputs: list[str], widest: float = math.inf) -> None:
@@ -98,7 +106,7 @@ def end_at(source: Source, outputs: list[str], widest: float = math.inf) -> None
     made: dict[str, str] = {}
 
     def quantised(name: str) -> str:
-        if own_step(source, name) is not None or name in made:
+        if _own_step(source, name) is not None or name in made:
             return made.get(name, name)
         node = source.producers.get(name)
         if node and node.op_type == "Concat" and ADDED in name:

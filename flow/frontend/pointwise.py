@@ -79,7 +79,8 @@ def function_of(source: Source, root: str, result: str) -> Function:
 
 def changing(function: Function, ends: np.ndarray, tolerance: float = 0) -> tuple[float, float]:
     """The part of a range outside which a function keeps its values at the ends."""
-    points = np.sinh(np.linspace(*np.arcsinh(1000 * ends), 1 << 14)) / 1000
+    start, stop = np.arcsinh(1000 * ends)
+    points = np.sinh(np.linspace(start, stop, 1 << 14)) / 1000  # Densest near 0.
     results = function(points[:, None])[:, 0]
     first = np.argmax(np.abs(results - results[0]) > tolerance)
     last = len(points) - np.argmax(np.abs(results[::-1] - results[-1]) > tolerance)

@@ -16,7 +16,7 @@ from irdc.flow.frontend.forms import OLD_DOMAINS
 from irdc.flow.frontend.forms.channels_last import NCHW, TO_FIRST, TO_LAST
 from irdc.flow.frontend.nodes import is_channels_last, opset, picture_input, shapes
 from irdc.flow.frontend.normalisation import RAW
-from irdc.flow.frontend.outputs import ROUNDED, own_step
+from irdc.flow.frontend.outputs import ROUNDED, output_step
 from irdc.flow.frontend.source import Source
 from irdc.flow.graph.form import QONNX
 from irdc.hw.driver.errors import IrdcError
@@ -118,7 +118,7 @@ class Reference:
         faults, reals = [], []
         for name, found in zip(self.source.outputs, heads, strict=True):
             reals.append(self._real(tensors, name).reshape(1, -1, *found.shape[:2]))
-            steps = reals[-1][0].transpose(1, 2, 0) / own_step(self.source, name)
+            steps = reals[-1][0].transpose(1, 2, 0) / output_step(self.source, name)
             if np.abs(steps - found).max() > _SLACK:
                 faults.append(name.removesuffix(ROUNDED))
         if self._spec.tail:

@@ -61,9 +61,11 @@ def evaluate(node: onnx.NodeProto, feeds: dict[str, np.ndarray], version: int) -
     grows = node.op_type in ("ConstantOfShape", "Expand", "Tile")
     if grows and np.prod(feeds[node.input[-1]], dtype=float) > MAX_CONSTANT:
         raise UnsupportedError(node, f"it asks for more than {MAX_CONSTANT:,} values")
-    ends = (list(map(helper.make_empty_tensor_value_info, names)) for names in (feeds, node.output))
+    inputs, outputs = (
+        list(map(helper.make_empty_tensor_value_info, names)) for names in (feeds, node.output)
+    )
     try:
-        graph = helper.make_graph([node], "node", *ends)
+        graph = helper.make_graph([node], "node", inputs, outputs)
         results = ReferenceEvaluator(graph, opsets={"": version}).run(None, feeds)
     except Exception as error:  # It passes on whatever numpy raises.
         raise UnsupportedError(node, f"its operands do not suit it: {error}") from None

@@ -23,7 +23,8 @@ def window_of(source: Source, node: onnx.NodeProto, more: Pads = NO_PADS) -> Win
         return Window(shape[:2])
     kernel = options.get("kernel_shape") or source.shapes[node.input[1]][2:] or (1, 1)
     steps = (options.get(key, (1, 1)) for key in ("strides", "dilations"))
-    window, pads = Window(*map(tuple, (kernel, *steps))), list(options.get("pads", NO_PADS))
+    size, stride, dilation = ((down, across) for down, across in (kernel, *steps))
+    window, pads = Window(size, stride, dilation), list(options.get("pads", NO_PADS))
     for axis in (0, 1) if options.get("ceil_mode") else ():
         spare = shape[axis] + pads[axis] + pads[axis + 2] - window.reach(axis) - 1
         pads[axis + 2] += -spare % window.stride[axis]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .decode import KEEP_ALL, Candidates, Scored, select
+from .decode import KEEP_ALL, Candidates, Floats, Scored, select
 from .errors import IrdcError
 from .regions import Regions, RoiHead, faster_rcnn
 from .scored import classifier, ssd
@@ -83,7 +83,8 @@ def score(
         assert roi_head is not None
         return faster_rcnn(spec, _dense(heads, candidates), roi_head)
 
-    corners, scores = [np.zeros((0, 4))], [np.zeros((0, len(spec.classes)))]
+    corners: list[Floats] = [np.zeros((0, 4))]
+    scores: list[Floats] = [np.zeros((0, len(spec.classes)))]
     for head, found in zip(heads, candidates, strict=True):
         if len(found.cells):
             cells = np.array(np.divmod(found.cells, head.columns)[::-1], float).T

@@ -68,7 +68,7 @@ def yolov8(head: Head, cells: Floats, values: Floats) -> Decoded:
     first = head.scores.start
     bins = first // BOX_CHANNELS
     sides = values[:, :first].reshape(-1, BOX_CHANNELS, bins)
-    distances = softmax(sides) @ np.arange(bins) if bins > 1 else sides[..., 0]
+    distances = softmax(sides) @ np.arange(bins, dtype=float) if bins > 1 else sides[..., 0]
     return _from_sides(cells, distances), sigmoid(values[:, first:])
 
 

@@ -34,6 +34,9 @@ def imported(write, tmp_path):
     def imported(name, style, *more, **options):
         make, arguments = NETWORKS[name]
         network, path = make(style, CLASSES), tmp_path / "imported.onnx"
+        for module in () if style.bits else network.modules():
+            if isinstance(module, torch.nn.BatchNorm2d):
+                module.weight.data *= 0.4  # With more, a deep random network is chaotic.
         (tmp_path / "names.txt").write_text("cat\ndog\nhen\n")
         source = write(network, shape=(3, SIDE, SIDE), **options)
         arguments = *arguments, "--classes", tmp_path / "names.txt", *more, "-o", path
@@ -78,7 +81,7 @@ def own_table(name, network, image):
         ("yolov5n", Style(4)),
         ("yolov8n", Style(4, at_inputs=True)),
         ("resnet18", Style(4)),
-        ("resnet18", Style(8)),
+        ("resnet18", Style(8, at_inputs=True)),
         ("mobilenet-v2", Style(4)),
     ],
     ids=str,
@@ -89,7 +92,9 @@ def test_it_builds_unchanged_in_either_schedule(imported, agrees, name, style):
     spec = qonnx_file.spec_of(qonnx_file.load(path))
     assert spec.classes == ("cat", "dog", "hen")
     for schedule in SCHEDULES:
-        design = schedules.plan(schedule, graph, spec, Target(load_board("zcu104"), fps=100))
+        design = schedules.choose(
+            graph, spec, Target(load_board("zcu104"), fps=100, schedule=schedule)
+        )
         assert design.report()["cycles_per_frame"] <= 1_000_000
 
 

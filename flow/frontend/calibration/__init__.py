@@ -28,7 +28,7 @@ def calibrate(
 ) -> report.Report:
     """Change a model in place. It keeps its input, its outputs and any float end."""
     source = foreign.prepare(copy.deepcopy(model))
-    if any(node.op_type in QUANTISERS for node in source.model.graph.node):
+    if any(node.op_type in QUANTISERS for node in source.nodes):
         raise IrdcError("it has quantisers already: import it without --calibrate")
     if not any(support.is_layer(source, node) for node in source.nodes):
         raise IrdcError("it has no layer to quantise")

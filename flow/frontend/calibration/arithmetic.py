@@ -127,7 +127,7 @@ def layer(editor: Editor, sums: Sums, target: Target) -> tuple[Stored, np.ndarra
     errors = errors.reshape(len(errors), filters) * gain
     bias = np.rint((bias + errors.mean(0)) * units) / units
 
-    stored = whole.reshape(sums.weights.shape).transpose(0, 3, 1, 2)
+    stored: np.ndarray = whole.reshape(sums.weights.shape).transpose(0, 3, 1, 2)
     stored = stored if sums.window else stored.reshape(filters, -1).T
     operands = given.name, editor.quant(stored, 1, -WEIGHT.high, WEIGHT.high)
     if sums.window:

@@ -101,7 +101,11 @@ class Rewriter:
                 flat = self.editor.add("Reshape", stored.name, indices(*self.source.shapes[name]))
                 stored = stored._replace(name=flat)
         else:
-            stored, variance = arithmetic.requantise(self.editor, parts, target, rank), np.zeros(1)  # type: ignore[arg-type]
+            addends = [part for part in parts if isinstance(part, Stored)]
+            stored, variance = (
+                arithmetic.requantise(self.editor, addends, target, rank),
+                np.zeros(1),
+            )
         harm = self._sensitivity[name] * (variance + target.scale**2 / 12)
         self._harm[self.editor.origin] += harm.sum()
         return stored

@@ -26,7 +26,7 @@ def filters_of(source: Source, node: onnx.NodeProto) -> np.ndarray:
         window, channels = window_of(source, node), source.shapes[node.input[0]][1]
         each = 1 if node.op_type == "ReduceSum" else 1 / window.taps
         return np.full((channels, *window.kernel, 1), float(each))
-    weights, options = source.constants[node.input[1]].astype(float), attributes(node)
+    weights, options = source.constant(node.input[1]).astype(float), attributes(node)
     if node.op_type != "Conv":
         weights = (weights if options.get("transB") else weights.T)[..., None, None]
     return weights.transpose(0, 2, 3, 1) * options.get("alpha", 1)
@@ -62,7 +62,7 @@ def _through_move(
 ) -> np.ndarray:
     """Run the node on the positions of one of its inputs, from 1, to see where each value goes."""
     feeds = {x: np.zeros(source.shapes[x], np.float32) for x in source.live_inputs(node)}
-    feeds[name].flat = np.arange(1, feeds[name].size + 1)
+    feeds[name] += np.arange(1, feeds[name].size + 1).reshape(source.shapes[name])
     (places,) = runtime.run_part(source, feeds, node.output[:1])
     total = np.bincount(places.ravel().astype(int), gradient.ravel(), feeds[name].size + 1)
     return total[1:].astype(np.float32).reshape(source.shapes[name][1], -1)
@@ -98,7 +98,9 @@ def sensitivities(
             [source.input, *names], [feed, *session.run(None, {source.input: feed})], strict=True
         )
         values = {name: x.reshape(x.shape[1], -1) for name, x in results}
-        gradients = {name: rng.choice(np.float32([-1, 1]), values[name].shape) for name in ends}
+        gradients = {
+            name: rng.choice(np.array([-1, 1], np.float32), values[name].shape) for name in ends
+        }
         for node in reversed(nodes):
             if (gradient := gradients.pop(node.output[0], None)) is not None:
                 found[node.output[0]] = found[node.output[0]] + np.square(gradient).sum(1) / len(

@@ -28,7 +28,7 @@ _FEWEST = 16  # Entries in a section.
 class Table(NamedTuple):
     """The activation is gain·entries[index], with a gain for each channel."""
 
-    index: Target
+    target: Target  # Of its index.
     entries: np.ndarray
     gain: np.ndarray
 

@@ -13,10 +13,10 @@ import onnx
 from irdc.flow.frontend.editor import Editor, indices
 from irdc.flow.frontend.nodes import opset
 from irdc.flow.frontend.source import Source
+from irdc.flow.frontend.support import MOVES
 from irdc.flow.frontend.tidy import evaluate
 
-_MOVES = "Concat", "DepthToSpace", "Expand", "Gather", "Reshape", "Slice", "SpaceToDepth", "Tile"
-_MOVES += ("Transpose",)  # type: ignore[assignment]
+_MOVES = {*MOVES, "Expand", "Slice", "Tile", "Transpose"} - {"Resize"}
 
 
 class _View(NamedTuple):

@@ -1,12 +1,13 @@
 """Operators that are other operators by another name, or with their operands given another way."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper
 
-from irdc.flow.frontend.editor import Editor, indices
+from irdc.flow.frontend.editor import Editor, Operand, indices
 from irdc.flow.frontend.nodes import MULTI_BIT, PRODUCTS, attributes
 from irdc.flow.frontend.quantiser import limits
 from irdc.flow.frontend.source import Source
@@ -20,9 +21,9 @@ _WEIGHT_QUANTISERS = *MULTI_BIT, "BipolarQuant"
 
 
 def _replace(
-    editor: Editor, node: onnx.NodeProto, op_type: str, *operands: object, **more: object
+    editor: Editor, node: onnx.NodeProto, op_type: str, *operands: Operand, **more: Any
 ) -> str:
-    return editor.add(op_type, node.input[0], *operands, output=node.output[0], **more)  # type: ignore[arg-type]
+    return editor.add(op_type, node.input[0], *operands, output=node.output[0], **more)
 
 
 def _identity(source: Source, editor: Editor, node: onnx.NodeProto) -> object:
@@ -93,19 +94,25 @@ def _gelu(source: Source, editor: Editor, node: onnx.NodeProto) -> object:
 def _quant(source: Source, editor: Editor, node: onnx.NodeProto) -> object:
     """With one signed bit, it gives ±scale."""
     options, bits, zero = attributes(node), source.operand(node, 3), source.operand(node, 2)
-    if options["signed"] and np.array_equal(np.ravel(bits), [1]) and not np.any(zero):
+    one_bit = bits is not None and bits.ravel().tolist() == [1]
+    if options["signed"] and one_bit and zero is not None and not zero.any():
         return _replace(editor, node, "BipolarQuant", node.input[1], domain=QONNX)
     return _replace(editor, node, "Quant", *node.input[1:], domain=QONNX, **options)
 
 
 def _truncate(
-    editor: Editor, node: onnx.NodeProto, steps: str, divisor: object, scale: object, *ends: int
+    editor: Editor,
+    node: onnx.NodeProto,
+    steps: str,
+    divisor: Operand,
+    scale: Operand,
+    ends: tuple[int, int],
 ) -> str:
     """Round `steps` to whole numbers, quantise those again, and give the results this scale."""
     rounding = attributes(node).get("rounding_mode", b"FLOOR").decode().upper()
-    whole = editor.add("Div", editor.quant(steps, 1, *_EXACT), divisor)  # type: ignore[arg-type]
-    few = editor.quant(whole, 1, *ends, rounding=rounding)  # type: ignore[arg-type]
-    return editor.add("Mul", few, scale, output=node.output[0])  # type: ignore[arg-type]
+    whole = editor.add("Div", editor.quant(steps, 1, *_EXACT), divisor)
+    few = editor.quant(whole, 1, *ends, rounding=rounding)
+    return editor.add("Mul", few, scale, output=node.output[0])
 
 
 def _trunc(source: Source, editor: Editor, node: onnx.NodeProto) -> object:
@@ -118,9 +125,9 @@ def _trunc(source: Source, editor: Editor, node: onnx.NodeProto) -> object:
     steps, options = editor.add("Div", node.input[0], scale), attributes(node)
     if len(sizes) == 1:
         ends = limits(int(bits.item()) + 1, signed=True)
-        return _truncate(editor, node, steps, 2 ** (sizes[0] - bits), scale, *ends)
+        return _truncate(editor, node, steps, 2 ** (sizes[0] - bits), scale, ends)
     ends = limits(int(bits.item()), options.get("signed", 1), options.get("narrow", 0))
-    return _truncate(editor, node, steps, 2 ** np.log2(sizes[1] / scale).round(), sizes[1], *ends)
+    return _truncate(editor, node, steps, 2 ** np.log2(sizes[1] / scale).round(), sizes[1], ends)
 
 
 def _window(source: Source, editor: Editor, node: onnx.NodeProto) -> object:

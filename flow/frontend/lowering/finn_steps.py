@@ -94,11 +94,11 @@ def _with_integer_weights(source: Source, editor: Editor, layer: onnx.NodeProto)
 def _extract(source: Source, nodes: Sequence[onnx.NodeProto]) -> ModelWrapper:
     """The nodes as a model of their own."""
     layer, whole = nodes[0], source.model
-    ends = (
+    inputs, outputs = (
         [helper.make_tensor_value_info(name, TensorProto.FLOAT, source.shapes[name])]
         for name in (layer.input[0], nodes[-1].output[0])
     )
-    graph = helper.make_graph([], "layer", *ends)
+    graph = helper.make_graph([], "layer", inputs, outputs)
     model = helper.make_model(graph, opset_imports=whole.opset_import, ir_version=whole.ir_version)
     editor = Editor(model)
     editor.origin = f"{layer.name}/weights"  # Unlike any name in the whole graph.

@@ -110,10 +110,8 @@ class Values:
         function = pointwise.function_of(self.source, root, node.output[0])
         value = self.unflattened(root, function(np.zeros((1, 1))).size > 1)
         if limits := support.clip_limits(self.source, node):
-            terms = (rounding.single(self.builder, value).clipped(*limits),)
-        else:
-            terms = activations.expanded(self.builder, value, function).terms
-        return Value(terms, value.flat)
+            return Value((rounding.single(self.builder, value).clipped(*limits),), value.flat)
+        return Value(activations.expanded(self.builder, value, function).terms, value.flat)
 
     def _make(self, node: onnx.NodeProto) -> Value:
         source, inputs = self.source, self.source.live_inputs(node)

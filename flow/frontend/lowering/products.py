@@ -182,7 +182,8 @@ def convolve(
     fill: float = 0,
 ) -> Value:
     """`weights` is [filters, rows, columns, channels of a group]. The padding's value is `fill`."""
-    pieces, bias = [], fill * weights.sum((1, 2, 3), dtype=float)
+    pieces: list[Piece] = []
+    bias = fill * weights.sum((1, 2, 3), dtype=float)
     terms = [rounding.stored(builder, term) for term in value.affine(1, -fill).terms]
     for term in _merged(builder, terms):
         for part, own in _by_scale(builder, term, weights, groups, any(window.pads)):

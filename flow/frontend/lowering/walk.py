@@ -18,7 +18,7 @@ from irdc.flow.frontend.nodes import (
     attributes,
     refuse,
 )
-from irdc.flow.frontend.outputs import own_step
+from irdc.flow.frontend.outputs import output_step
 from irdc.flow.frontend.source import Source
 from irdc.flow.graph import Graph, Reference, Tensor
 from irdc.flow.graph.operator import Movement
@@ -73,8 +73,8 @@ class _Walk:
 
     def _leaky(self, node: onnx.NodeProto, grid: Grid) -> Tensor | None:
         """One requantiser for each side of 0, and their sum."""
-        slope = self.source.operand(node, 1)
-        slope = np.float32(attributes(node).get("alpha", 0.01)) if slope is None else slope.ravel()
+        given = self.source.operand(node, 1)
+        slope = np.ravel(attributes(node).get("alpha", 0.01) if given is None else given)
         above, below = grid.after_clip(0, np.inf), grid.after_clip(-np.inf, 0)
         if not (above and below) or (slope < 0).any():
             return None
@@ -170,7 +170,7 @@ class _Walk:
         return Value(Value.of(tensor, gain, bias).terms, flat)
 
     def output(self, name: str) -> Tensor:
-        grid = Grid.of(own_step(self.source, name), 0, OUTPUT.low, OUTPUT.high, "Round")  # type: ignore[arg-type]
+        grid = Grid.of(output_step(self.source, name), 0, OUTPUT.low, OUTPUT.high, "Round")
         return rounding.quantise(self.builder, self.values[name], grid)
 
 
