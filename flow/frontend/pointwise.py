@@ -82,7 +82,7 @@ def changing(function: Function, ends: np.ndarray, tolerance: float = 0) -> tupl
     start, stop = np.arcsinh(1000 * ends)
     points = np.sinh(np.linspace(start, stop, 1 << 14)) / 1000  # Densest near 0.
     results = function(points[:, None])[:, 0]
-    first = np.argmax(np.abs(results - results[0]) > tolerance)
-    last = len(points) - np.argmax(np.abs(results[::-1] - results[-1]) > tolerance)
+    first = int(np.argmax(np.abs(results - results[0]) > tolerance))
+    last = len(points) - int(np.argmax(np.abs(results[::-1] - results[-1]) > tolerance))
     low, high = points[max(first - 2, 0)], points[min(last + 1, len(points) - 1)]
     return low, max(high, low + 1e-6)

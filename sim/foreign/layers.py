@@ -67,7 +67,7 @@ def lively(network: nn.Module, batch: Tensor) -> nn.Module:
         if isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d):
             module.momentum = None
             module.weight.data *= 1 - 2 * (torch.rand_like(module.weight) < 0.2)
-            nn.init.normal_(module.bias, std=0.3)
+            module.bias.data += 0.3 * torch.randn_like(module.bias)
     with torch.no_grad():
         network.train()(batch)
     return network.eval()

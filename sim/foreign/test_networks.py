@@ -33,10 +33,11 @@ NETWORKS = {
 def imported(write, tmp_path):
     def imported(name, style, *more, **options):
         make, arguments = NETWORKS[name]
-        network, path = make(style, CLASSES), tmp_path / "imported.onnx"
+        network = make(style, CLASSES) if style.bits else make(style, CLASSES, width=4)
+        path = tmp_path / "imported.onnx"
         for module in () if style.bits else network.modules():
             if isinstance(module, torch.nn.BatchNorm2d):
-                module.weight.data *= 0.4  # With more, a deep random network is chaotic.
+                module.bias.data += 1.5  # Centred on its bends, a deep random network is chaotic.
         (tmp_path / "names.txt").write_text("cat\ndog\nhen\n")
         source = write(network, shape=(3, SIDE, SIDE), **options)
         arguments = *arguments, "--classes", tmp_path / "names.txt", *more, "-o", path
@@ -105,10 +106,11 @@ def test_a_float_one_is_calibrated(imported, agrees, tmp_path, capsys, name):
     for index, image in enumerate(images):
         Image.fromarray(image).save(tmp_path / f"{index}.png")
     options = {"exporter": torch.onnx.export, "opset_version": 13}
+    options["given"] = lambda _: torch.rand(32, 3, SIDE, SIDE)  # So that 2×2 maps get statistics.
     network, path = imported(name, Style(0), "--calibrate", tmp_path, "--json", **options)
 
     report = json.loads(capsys.readouterr().out)["calibration"]
-    assert report["signal_to_noise_db"] > 12
+    assert report["signal_to_noise_db"] > 20
     assert 0 < sum(report["costliest"].values()) <= 1
     assert qonnx_file.is_frozen(qonnx_file.load(path))
     agrees(path, 0)
