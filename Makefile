@@ -76,6 +76,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/accelerator.py
 	$(BIN)/python benchmarks/matrix_unit.py
 	$(BIN)/python benchmarks/finn_examples.py
+	$(BIN)/python benchmarks/looped.py
 
 lint: $(READY)
 	$(BIN)/ruff check
