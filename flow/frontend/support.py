@@ -116,6 +116,8 @@ def _pointwise_fault(source: Source, node: onnx.NodeProto) -> str | None:
         return "its scale must be a constant, not worked out from each picture"
     if node.op_type == "BatchNormalization" and (len(live) > 1 or len(node.output) > 1):
         return "it is in training mode: call eval() before the export"
+    if node.op_type == "BatchNormalization" and source.constant(node.input[4]).min() < 0:
+        return "its running variance is negative, so the file is damaged"
     if node.op_type in ("BatchNormalization", "MultiThreshold"):
         return None
     if node.op_type in MULTI_BIT:

@@ -108,7 +108,11 @@ def test_own_yolo(run, tmp_path):
 
     def wiring(x, body, box, objectness, classes):
         x = body(torch.cat([x[..., row::2, column::2] for column in (0, 1) for row in (0, 1)], 1))
-        return torch.cat([box(x), objectness(x).sigmoid(), classes(x).sigmoid()], 1).flatten(2).mT
+        return (
+            torch.cat([box(x), objectness(x).sigmoid(), classes(x).sigmoid()], 1)
+            .flatten(2)
+            .permute(0, 2, 1)
+        )
 
     torch.manual_seed(0)
     heads = (nn.Conv2d(16, outputs, 1) for outputs in (4, 1, 20))
