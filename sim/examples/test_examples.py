@@ -127,4 +127,4 @@ def test_own_yolo(run, tmp_path):
     printed = run("own-yolo", "my yolox.onnx", "my pictures", "voc")
     assert "The layers that cost most" in printed
     assert "QONNX, the FINN graph and the RTL agree on every integer of 1" in printed
-    assert list((tmp_path / "boxes").glob("*.jpg"))
+    assert list((tmp_path / "boxes").glob("*.png"))
