@@ -22,7 +22,7 @@ def test_it_opens_however_an_editor_saved_it(tmp_path, encoding):
     text = json.dumps(FIELDS, indent=2, ensure_ascii=False)
     (tmp_path / "bundle.json").write_text(text, encoding, newline="\r\n")
     spec = Spec(16, 24, ("vélo",), (Head(8, 2, 3, 5),))
-    assert Bundle.open(tmp_path) == Bundle(tmp_path, 7, "pynq-z2", 100, 384, spec)
+    assert Bundle.open(tmp_path) == Bundle(tmp_path, 7, "pynq-z2", 100, 384, spec, format=1)
 
 
 @pytest.mark.parametrize(
