@@ -49,7 +49,8 @@ def answer(capsys, *arguments):
 def test_a_row_trains_and_is_scored(scenes, tmp_path, capsys, recipe, terms):
     train(recipe, scenes, tmp_path)
     heading = (tmp_path / "metrics.csv").read_text().splitlines()[0].split(",")
-    assert set(heading) - {"images", "epoch", "seconds", "loss", "map"} == {"class", "box", *terms}
+    always = {"images", "epoch", "seconds", "loss", "map", "threshold"}
+    assert set(heading) - always == {"class", "box", *terms}
     assert answer(capsys, "eval", tmp_path, "--data", scenes)["metric"] == "voc07"
     floats = "twn" in recipe
     assert main(["export", str(tmp_path), "-o", str(tmp_path / "model.onnx")]) == floats
