@@ -13,17 +13,23 @@ from irdc.model.networks import layers as trained
 from irdc.model.networks.blueprint import REGIONS, Node
 from irdc.model.networks.model import DetectionModel
 from irdc.model.quantisers.activations import SIGN, Coding, FixedPoint
-from irdc.model.quantisers.weights import PerFilter
-
-# Beside a sum that can pass the first, float32 leaves a gain under four bits. The second is for
-# the stem, whose few terms seldom come near it, and the outputs, whose gains are mostly exact.
-LONGEST_SUM, LONGEST_WIDE_SUM = 2**19, 2**22
+from irdc.model.quantisers.weights import PerFilter, Uniform
 
 
 def _affine(norm: trained.BatchNorm) -> tuple[Tensor, Tensor]:
     """The gain and bias that a batch norm applies in eval mode."""
     gain = norm.weight.double() * torch.rsqrt(norm.running_var.double() + norm.eps)
     return gain, norm.bias - gain * norm.running_mean
+
+
+def _longest_sum(weights: nn.Module) -> int:
+    """A sum that can pass this is narrowed, or float32 would leave its gain too few bits.
+
+    The higher limits keep the integers of networks that were stored in format 1.
+    """
+    if isinstance(weights, Uniform):
+        return 2**17
+    return 2**22 if isinstance(weights, PerFilter) else 2**19
 
 
 def step_and_zero(coding: Coding) -> tuple[float, int]:
@@ -90,7 +96,7 @@ def _(layer: trained.Conv, node: Node, pixels: int) -> nn.Module:
         gives=node.coding.kind,
         groups=layer.groups,
         centre=None if layer.norm is None else layer.norm.running_mean / scale + offset,
-        longest=LONGEST_WIDE_SUM if isinstance(layer.quantiser, PerFilter) else LONGEST_SUM,
+        longest=_longest_sum(layer.quantiser),
     )
 
 

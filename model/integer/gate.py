@@ -12,8 +12,8 @@ from irdc.model.integer.arithmetic import EXACT, MAX_SHIFT, Narrow, convolution
 class DynamicScale(nn.Module):
     """2·u·sigmoid((channel_kernel ∗ GAP(u))·(spatial_kernel · u)) on `pixels` signed bytes.
 
-    The kernels are real, and apply to u·step. The mean and the channel factor saturate at ±4, and
-    the spatial factor and the sigmoid's argument at ±8; each is a signed byte.
+    The kernels are real, and apply to u·step. The mean saturates near ±4, the channel factor at ±4,
+    and the spatial factor and the sigmoid's argument at ±8; each is a signed byte.
     """
 
     MEAN_STEP = CHANNEL_STEP = 1 / 32
@@ -26,9 +26,7 @@ class DynamicScale(nn.Module):
     ) -> None:
         super().__init__()
         self.long_sum = 128 * pixels > EXACT // 2  # float32 cannot hold a channel's sum.
-        # The mean divides by a power of two, and the channel kernel takes up the difference.
-        mean_shift = max(round(math.log2(pixels * self.MEAN_STEP / step)), 1)
-        mean_step = step * 2**mean_shift / pixels
+        mean_shift, mean_step = self.mean_format(pixels, step)
         channel, channel_shift = self._bytes(channel_kernel * mean_step / self.CHANNEL_STEP)
         spatial, spatial_shift = self._bytes(spatial_kernel * step / self.SPATIAL_STEP)
 
@@ -46,6 +44,12 @@ class DynamicScale(nn.Module):
         arguments = torch.arange(256).to(torch.int8).double() * self.ARGUMENT_STEP
         self.register_buffer("sigmoid", (256 * arguments.sigmoid()).round().clamp(max=255).float())
         self.output = Narrow(7)
+
+    @classmethod
+    def mean_format(cls, pixels: int, step: float) -> tuple[int, float]:
+        """The mean's shift and step. The channel kernel makes up for dividing by a power of two."""
+        shift = max(round(math.log2(pixels * cls.MEAN_STEP / step)), 1)
+        return shift, step * 2**shift / pixels
 
     @staticmethod
     def _bytes(kernel: Tensor) -> tuple[Tensor, int]:

@@ -6,7 +6,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_weights
 
+from irdc.model.integer import gate
 from irdc.model.networks.blueprint import Window
+from irdc.model.quantisers.activations import STEP
 from irdc.model.quantisers.weights import for_brevitas
 
 # The stem sees (pixel − 128) / 64, which bfloat16 holds exactly.
@@ -136,7 +138,7 @@ class DynamicScale(nn.Module):
     The factor 2, which makes an untrained gate neutral, and the limits are ours.
     """
 
-    MEAN_LIMIT, CHANNEL_LIMIT, PIXEL_LIMIT = 4, 4, 8
+    CHANNEL_LIMIT, PIXEL_LIMIT = 4, 8
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -145,7 +147,9 @@ class DynamicScale(nn.Module):
         nn.init.constant_(self.channel.weight, 0.25)
 
     def forward(self, u: Tensor) -> Tensor:
-        mean = u.mean((2, 3)).clamp(-self.MEAN_LIMIT, self.MEAN_LIMIT)
+        # The frozen mean is a byte, whose step depends on the map's size.
+        _, step = gate.DynamicScale.mean_format(u.shape[2] * u.shape[3], STEP)
+        mean = u.mean((2, 3)).clamp(-128 * step, 127 * step)
         channel = self.channel(mean[:, None]).clamp(-self.CHANNEL_LIMIT, self.CHANNEL_LIMIT)
         pixel = self.pixel(u).clamp(-self.PIXEL_LIMIT, self.PIXEL_LIMIT)
         return 2 * u * torch.sigmoid(channel[:, 0, :, None, None] * pixel)

@@ -20,6 +20,7 @@ FPN = ["network.scale=0.125", "image_size=64", "method.weights=uniform", "method
 def check_layers(trained):
     """Every integer is near the real result's, and each map varies with the picture."""
     frozen, nodes = freeze(trained), {node.name: node for node in trained.blueprint.nodes}
+    torch.manual_seed(0)
     pixels = torch.randint(256, (4, 3, *trained.recipe.image_size)).float()
     counts, names = {IMAGE: pixels}, list(frozen.inputs)
     for name, real in zip(names, trained.run(counts, names), strict=True):
