@@ -51,12 +51,12 @@ class Hardware:
         if self.ultra:
             weights = Resources(uram=2 * BLOCK * ceil_div(self.weight_words, URAM_WORDS))
         engine = {
-            "XNOR lanes": Resources(lut=2000 * rows, ff=2700 * rows),
-            "DSP array": Resources(lut=3000 + 600 * rows, ff=6000 + 1300 * rows, dsp=BLOCK * rows),
-            "map memory": Resources(lut=270 * rows, ff=270 * rows, bram36=map_brams),
+            "XNOR lanes": Resources(lut=1930 * rows, ff=2700 * rows),
+            "DSP array": Resources(lut=2900 + 730 * rows, ff=7500 + 1300 * rows, dsp=BLOCK * rows),
+            "map memory": Resources(lut=300 * rows, ff=270 * rows, bram36=map_brams),
             "weight memory": weights + Resources(ff=BLOCK * LANES),
-            "post-processor": Resources(lut=9000, ff=14000, bram36=16, dsp=4 * BLOCK),
-            "load, store and control": Resources(lut=4000, ff=5500, bram36=4.5),
+            "post-processor": Resources(lut=8600, ff=15500, bram36=16, dsp=4 * BLOCK),
+            "load, store and control": Resources(lut=3950, ff=5500, bram36=4.5),
         }
         copies = {
             name: Resources(*(self.engines * n for n in each)) for name, each in engine.items()

@@ -149,7 +149,7 @@ module irdc_looped_array
   for (genvar f = 0; f < Block; f++) begin : g_drain
     (* keep = "true", shreg_extract = "no" *) logic [SpillBits+31:0] picked_q, waited_q, whole_q;
     logic [SpillBits-1:0] spill_q, upper_q;
-    logic [SpillBits+15:0] high_q;
+    (* keep = "true", shreg_extract = "no" *) logic [SpillBits+15:0] high_q;
     logic [33:0] low_q;
     logic [SumBits-1:0] first_q;
     (* keep = "true", shreg_extract = "no" *) logic [Beats:0][SumBits-1:0] second_q;
@@ -159,7 +159,7 @@ module irdc_looped_array
       waited_q <= picked_q;
       spill_q  <= spills[f][row_q];
       whole_q  <= waited_q;
-      upper_q  <= spill_q - SpillBits'(waited_q[15]);
+      upper_q  <= spill_q + SpillBits'(!waited_q[15]);
       high_q   <= whole_q[16+:SpillBits+16] - {{16{upper_q[SpillBits-1]}}, upper_q};
       low_q    <= run_i.pairs ? {{18 - SpillBits{upper_q[SpillBits-1]}}, upper_q, whole_q[15:0]}
                 : planar_q ? whole_q[34:1] : whole_q[33:0];

@@ -47,6 +47,7 @@ module irdc_looped_limit
     logic [7:0] unlike;
     logic [Kept-1:0] coarse_q;
     logic signed [BITS-1:0] shifted, shifted_q, value_q;
+    (* keep = "true", shreg_extract = "no" *) logic signed [BITS-1:0] y_q;
     flags_t coarse_flags_q, flags;
     logic negative_q, beyond_q, under_q, over_q;
 
@@ -82,8 +83,9 @@ module irdc_looped_limit
       value_q    <= shifted_q;
       under_q    <= beyond_q ? negative_q : shifted_q < low;
       over_q     <= beyond_q ? !negative_q : shifted_q > high;
-      y_o[c]     <= under_q ? low : over_q ? high : value_q;
+      y_q        <= under_q ? low : over_q ? high : value_q;
     end
+    assign y_o[c] = y_q;
   end
 endmodule
 

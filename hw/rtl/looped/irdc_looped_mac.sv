@@ -1,9 +1,9 @@
 // One DSP slice: sum_o += a_i * b_i, three cycles later. With clear_i, that product starts the sum.
 //
 // a_i may pack two weights, as low + 65536 * high, if b_i is an unsigned byte. The low products
-// then overflow into the high ones, and spill_o counts how often, a cycle behind sum_o:
+// then overflow into the high ones, and spill_o counts how often from -1, a cycle behind sum_o:
 //
-//   sum of low products = 65536 * spill_o + (sum_o[15:0], signed)
+//   sum of low products = 65536 * (spill_o + 1) + (sum_o[15:0], signed)
 `default_nettype none
 
 module irdc_looped_mac
@@ -35,7 +35,7 @@ module irdc_looped_mac
     clear_q    <= {clear_q[1:0], clear_i};
     falling_q  <= {falling_q[0], a_q[15]};
     sign_q     <= sum_o[15];
-    if (clear_q[2]) spill_o <= '0;
+    if (clear_q[2]) spill_o <= '1;
     else if (overflow) spill_o <= spill_o + change;
   end
 endmodule

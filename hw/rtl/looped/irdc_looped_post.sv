@@ -90,31 +90,31 @@ module irdc_looped_post
       .re_i(1'b1), .raddr_i({tokens[Y-1].half, tokens[Y-1].row}), .rdata_o(held)
   );
 
-  // As two bits, the choice of x fits in one LUT with its four sources.
-  enum logic [1:0] {SUMS, SPATIAL, TALLIES, COARSE_TALLIES} source_q;
+  // The sources of x that a run does not use are zero, so that one LUT a bit joins all four.
+  logic sums_q, fine_q, coarse_q;
+  wire [7:0] factor = run_i.gate ? spatial : '0;
 
   always_ff @(posedge clk_i) begin
-    if (run_i.gate) source_q <= SPATIAL;
-    else source_q <= !run_i.tallies ? SUMS : run_i.coarse ? COARSE_TALLIES : TALLIES;
+    sums_q             <= !run_i.gate && !run_i.tallies;
+    {fine_q, coarse_q} <= run_i.tallies && !run_i.gate ? {!run_i.coarse, run_i.coarse} : '0;
   end
 
-  assign tally_slot_o = tokens[Sum-2].block;
+  assign tally_slot_o = tokens[Sum-3].block;
   always_ff @(posedge clk_i) valid_o <= rst_ni && tokens[Z].valid && tokens[Z].commit;
 
   for (genvar c = 0; c < Block; c++) begin : g_channel
     logic signed [SumBits-1:0] x_q;
+    logic [SumBits-2:0] tally_q, coarse_tally_q;
     logic signed [45:0] bias1_q;
     (* use_dsp = "yes" *) logic signed [SumBits+17:0] product1_q;
     (* use_dsp = "yes" *) logic signed [47:0] total1_q;
     wire signed [17:0] gain1 = constants[0][c][63:46];
 
     always_ff @(posedge clk_i) begin
-      unique case (source_q)
-        SUMS:           x_q <= sums_i[c];
-        SPATIAL:        x_q <= {{SumBits - 8{spatial[7]}}, spatial};
-        TALLIES:        x_q <= {1'b0, tallies_i[c][0+:SumBits-1]};
-        COARSE_TALLIES: x_q <= {1'b0, tallies_i[c][CoarseBits+:SumBits-1]};
-      endcase
+      tally_q        <= fine_q ? tallies_i[c][0+:SumBits-1] : '0;
+      coarse_tally_q <= coarse_q ? tallies_i[c][CoarseBits+:SumBits-1] : '0;
+      x_q <= (sums_q ? sums_i[c] : '0) | {{SumBits - 8{factor[7]}}, factor}
+           | {1'b0, tally_q | coarse_tally_q};
       product1_q <= x_q * gain1;
       bias1_q    <= constants[0][c][45:0];
       total1_q   <= 48'(product1_q) + 48'(bias1_q);
