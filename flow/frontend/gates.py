@@ -79,6 +79,12 @@ class _Flat:
         stored = self.writers[name].input[0] if name in self.writers else name
         return numpy_helper.to_array(self.constants[stored]).ravel()
 
+    def _shift(self, scaling: onnx.NodeProto) -> int:
+        mantissa, exponent = math.frexp(self._constant(scaling.input[1]).item())
+        if mantissa != 0.5:
+            raise UnsupportedError(scaling, "a gate scales by powers of two: the file is damaged")
+        return 1 - exponent
+
     def _members(self, name: str, start: str) -> set[str]:
         node = self.writers.get(name)
         if name == start or node is None or self.constants.keys() >= {*node.input}:
@@ -98,10 +104,7 @@ class _Flat:
         across, within = (self._before(each.input[0], "Conv") for each in (channel, spatial))
         mean = self._before(across.input[0], "Mul")
         scalings = {"mean": mean, "channel": channel, "spatial": spatial, "gate": argument}
-        shifts: dict = {
-            f"{key}_shift": round(-math.log2(self._constant(each.input[1]).item()))
-            for key, each in scalings.items()
-        }
+        shifts: dict = {f"{key}_shift": self._shift(each) for key, each in scalings.items()}
         _, channels, rows, columns = self.shapes[u]
         return DynamicScale(
             name=y,

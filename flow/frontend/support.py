@@ -120,6 +120,8 @@ def _pointwise_fault(source: Source, node: onnx.NodeProto) -> str | None:
         return "its running variance is negative, so the file is damaged"
     if node.op_type in ("BatchNormalization", "MultiThreshold"):
         return None
+    if node.op_type == "BipolarQuant" and source.constant(node.input[1]).min() <= 0:
+        return "it needs a scale above 0"
     if node.op_type in MULTI_BIT:
         try:
             source.quantiser(node)

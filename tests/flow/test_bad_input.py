@@ -61,6 +61,22 @@ def test_a_damaged_graph_is_refused_or_runs(tmp_path_factory, damage, node, tens
 
 
 @pytest.mark.parametrize(
+    ("name", "factor", "message"),
+    [
+        ("/blocks.0/sign/act_quant/export_handler/Constant_output_0", 0, "a scale above 0"),
+        ("/blocks.1/dsf/mean/Constant_output_0", -1, "powers of two"),
+        ("/blocks.1/dsf/argument/Constant_output_0", 3, "powers of two"),
+    ],
+)
+def test_an_impossible_scale_is_named(tmp_path, name, factor, message):
+    model = onnx.load(STORED / "model.onnx")
+    scale(next(each for each in model.graph.initializer if each.name == name), factor)
+    onnx.save(model, tmp_path / "bad.onnx")
+    with pytest.raises(IrdcError, match=message):
+        lower(qonnx_file.load(tmp_path / "bad.onnx"))
+
+
+@pytest.mark.parametrize(
     ("header", "name", "factor", "message"),
     [
         ({"classes": [1, 2, 3, 4]}, "", 1, "do not fit"),

@@ -17,7 +17,7 @@ NARROW = ["network.scale=0.125", "image_size=48", "network.proposals=16"]
 FPN = ["network.scale=0.125", "image_size=64", "method.weights=uniform", "method.steps=calibrated"]
 
 
-def check_layers(trained):
+def check_layers(trained, long_sums=True):
     """Every integer is near the real result's, and each map varies with the picture."""
     frozen, nodes = freeze(trained), {node.name: node for node in trained.blueprint.nodes}
     torch.manual_seed(0)
@@ -38,6 +38,8 @@ def check_layers(trained):
             assert error.mean() < 0.3 + counts[name].abs().mean() / 30, name
         elif nodes[name].coding.kind.bits == 1:
             assert not error.any(), name
+        elif not long_sums:
+            assert error.max() <= 1 and error.mean() < 0.1, name
         else:
             # Beside the longest sums, float32 leaves a gain only four or five bits.
             assert error.max() <= 1 + counts[name].abs().max() / 25, name
@@ -60,7 +62,7 @@ def test_gains_of_any_sign_freeze(lively, overrides):
             conv.weight.mul_(2)[-1] = 0
         else:
             conv.norm.weight[:3] = torch.tensor([-0.9, 0, 1e-6])
-    check_layers(trained)
+    check_layers(trained, long_sums=False)
 
 
 @pytest.mark.parametrize(
