@@ -3,6 +3,7 @@
 import numpy as np
 import onnx
 
+from irdc.flow.frontend.gates import is_gate
 from irdc.flow.frontend.nodes import MULTI_BIT, PRODUCTS, QUANTISERS, UnsupportedError, attributes
 from irdc.flow.frontend.source import Source
 from irdc.flow.graph.ops.lookup import MAX_IN_BITS
@@ -205,7 +206,7 @@ _CHECKS = {
 def fault(source: Source, node: onnx.NodeProto) -> str | None:
     """Why the accelerator could not run a node, even with every weight and activation quantised."""
     reader = source.only_consumer(node.output[0]) if node.op_type == "Cast" else node
-    if reader and is_lookup(source, reader):
+    if is_gate(node) or (reader and is_lookup(source, reader)):
         return None
     if node.op_type not in _CHECKS:
         return _ADVICE.get(node.op_type, "the accelerator has no such operator: replace it")

@@ -3,9 +3,10 @@
 import base64
 import json
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .program import Program
+if TYPE_CHECKING:  # It needs numpy, which `irdc --help` does without.
+    from .program import Program
 
 BOX_CHANNELS = 4  # a box's channels come before its scores
 UNIT = 256  # in irdc's own networks, an output of 256 means 1.0
@@ -62,7 +63,7 @@ class Spec:
     kind: str = ANCHOR_FREE  # how the outputs become boxes
     proposals: int = 0  # regions that a two-stage detector looks at
     threshold: float = THRESHOLD  # the lowest score to report, unless the user gives another
-    tail: Program | None = None
+    tail: "Program | None" = None
     tail_heads: tuple[Head, ...] = ()
 
     def __post_init__(self) -> None:
@@ -86,6 +87,8 @@ class Spec:
                 for head in given[key]
             )
         if "tail" in given:
+            from .program import Program
+
             given["tail"] = Program.from_bytes(base64.b64decode(given["tail"]))
         return cls(**given)
 
@@ -94,8 +97,8 @@ def _frozen(value: Any) -> Any:
     return tuple(map(_frozen, value)) if isinstance(value, list) else value
 
 
-def _stored(record: Spec | Head | Program) -> dict[str, Any] | str:
-    if isinstance(record, Program):
+def _stored(record: "Spec | Head | Program") -> dict[str, Any] | str:
+    if not isinstance(record, Spec | Head):
         return base64.b64encode(record.to_bytes()).decode()
     values = ((field, getattr(record, field.name)) for field in fields(record))
     return {field.name: value for field, value in values if value != field.default}

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from irdc.flow import bundle, models
 from irdc.flow.cli import main
 from irdc.flow.cli.detect import or_samples
@@ -29,5 +31,9 @@ def test_simulation_finds_what_the_cpu_finds_in_voc_photos(capsys, shared_data):
     assert {"car", "person"} <= {
         found["label"] for line in computed for found in line["detections"]
     }
-    # Pictures wider than the network's input can wait on memory, but only a little at this size.
-    assert 65536 <= (cycles[-1] - cycles[0]) / 5 < 1.03 * 65536
+    # A row of the network blends two of the photo's, which come at 6 bytes a cycle.
+    expected = 0
+    for height, width, _ in (read_image(path).shape for path in pictures[1:]):
+        rows = round(256 * height / max(height, width))
+        expected += rows * max(256, 2 * 3 * width / 6) + (256 - rows) * 256
+    assert cycles[-1] - cycles[0] == pytest.approx(expected, rel=0.04)

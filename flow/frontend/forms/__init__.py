@@ -3,7 +3,7 @@
 import onnx
 from onnx import helper, numpy_helper, version_converter
 
-from irdc.flow.frontend import tidy
+from irdc.flow.frontend import gates, tidy
 from irdc.flow.frontend.forms.channels_last import to_channels_first
 from irdc.flow.frontend.forms.moves import name_moves
 from irdc.flow.frontend.forms.qcdq import fuse_qcdq
@@ -38,9 +38,10 @@ def _known_domains(model: onnx.ModelProto) -> None:
     for node in model.graph.node:
         if node.domain in ("", "ai.onnx"):
             node.domain = ""
+            nested = any(isinstance(each, onnx.GraphProto) for each in attributes(node).values())
             if not onnx.defs.has(node.op_type):
                 faults.append((node, "ONNX has no such operator"))
-            elif any(isinstance(each, onnx.GraphProto) for each in attributes(node).values()):
+            elif nested and not gates.is_gate(node):
                 faults.append((node, "hardware has no branches or loops: export by tracing"))
         elif node.op_type in CUSTOM:
             node.domain = QONNX
