@@ -67,7 +67,7 @@ def _attempts(model: steps.Build, target: Target) -> Iterator[tuple[str, Report 
             yield schedule, str(error)
 
 
-class Prospect(NamedTuple):
+class BoardFit(NamedTuple):
     """What `irdc build` would make of a target."""
 
     board: str
@@ -89,7 +89,7 @@ class Prospect(NamedTuple):
         return "\n".join(lines)
 
 
-def prospect(model: steps.Build, target: Target) -> Prospect:
+def fit_on_board(model: steps.Build, target: Target) -> BoardFit:
     attempts = dict(_attempts(model, target))
     points: dict[str, Point] = {
         name: {"fits": False, "why": found} if isinstance(found, str) else _point(found)
@@ -98,16 +98,17 @@ def prospect(model: steps.Build, target: Target) -> Prospect:
     for name, found in attempts.items():
         if not isinstance(found, str):
             scarcest, load = max(_loads(found).items(), key=lambda item: item[1])
-            return Prospect(
+            return BoardFit(
                 target.board.name, True, name, points[name]["fps"], scarcest, load, points
             )
-    return Prospect(target.board.name, False, None, None, None, None, points)
+    return BoardFit(target.board.name, False, None, None, None, None, points)
 
 
-def survey(model: steps.Build, clock_mhz: float | None = None, **options: Any) -> list[Prospect]:
+def survey(model: steps.Build, clock_mhz: float | None = None, **options: Any) -> list[BoardFit]:
     """How each shipped board would do. `options` are those of `target_for`."""
     return [
-        prospect(model, target_for(name, clock_mhz=clock_mhz, **options)) for name in board_names()
+        fit_on_board(model, target_for(name, clock_mhz=clock_mhz, **options))
+        for name in board_names()
     ]
 
 
@@ -118,7 +119,7 @@ def explore(
     target = replace(target_for(board, clock_mhz=clock_mhz, **options), fps=None)
     reports = []
     if DATAFLOW in schedules.allowed(target):
-        with suppress(IrdcError):  # `prospect` says why a schedule has no design at all.
+        with suppress(IrdcError):  # `fit_on_board` says why a schedule has no design.
             reports += [design.report() for design in frontier(model.graph, model.spec, target)]
     if LOOPED in schedules.allowed(target):
         attempts = _attempts(model, replace(target, schedule=LOOPED))
@@ -127,7 +128,7 @@ def explore(
     return [_point(distinct[key]) for key in sorted(distinct)]
 
 
-def with_choice(points: Sequence[Point], found: Prospect) -> list[Point]:
+def with_choice(points: Sequence[Point], found: BoardFit) -> list[Point]:
     """The points and the design that a build would make, which alone has `chosen` set."""
     merged = [point | {"chosen": False} for point in points]
     if found.schedule:

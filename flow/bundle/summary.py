@@ -10,7 +10,7 @@ SOURCES = {"estimate": "estimated", "yosys": "synthesised by Yosys", "vivado": "
 FITS, TIGHT, TOO_LARGE = "fits", "tight", "too-large"
 
 
-class Verdict(NamedTuple):
+class FitStatus(NamedTuple):
     level: str
     headline: str
     reason: str
@@ -37,7 +37,7 @@ def level(report: Report, key: str) -> str:
     return FITS if report["source"] == "vivado" or used <= report["usable"][key] else TIGHT
 
 
-def verdict(report: Report) -> Verdict:
+def verdict(report: Report) -> FitStatus:
     used, available, usable = report["resources"], report["available"], report["usable"]
     names = shown_resources(report)
 
@@ -45,14 +45,14 @@ def verdict(report: Report) -> Verdict:
         return f"{used[key] / available[key]:.0%} of the {names[key]}"
 
     if over := [key for key in names if level(report, key) == TOO_LARGE]:
-        return Verdict(TOO_LARGE, "Does not fit", f"It needs {' and '.join(map(share, over))}.")
+        return FitStatus(TOO_LARGE, "Does not fit", f"It needs {' and '.join(map(share, over))}.")
     if tight := [key for key in names if level(report, key) == TIGHT]:
         limits = (
             f"{share(key)}, where {usable[key] / available[key]:.0%} is the limit" for key in tight
         )
-        return Verdict(TIGHT, "Over its limits", f"It takes {', and '.join(limits)}.")
+        return FitStatus(TIGHT, "Over its limits", f"It takes {', and '.join(limits)}.")
     fullest = max(names, key=lambda key: used[key] / available[key])
-    return Verdict(FITS, "Fits", f"It takes {share(fullest)}, and less of all else.")
+    return FitStatus(FITS, "Fits", f"It takes {share(fullest)}, and less of all else.")
 
 
 def notes(report: Report) -> list[str]:

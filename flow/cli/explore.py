@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
 
     with working("Trying designs"):
         model = explore.open_model(model_of(args))
-        chosen = explore.prospect(model, target)
+        chosen = explore.fit_on_board(model, target)
         points = explore.with_choice(explore.explore(model, target.board, **options), chosen)
         advice = [str(chosen)]
         if not chosen.fits:
