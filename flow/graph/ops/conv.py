@@ -12,7 +12,6 @@ from irdc.flow.graph.window import NO_PADS, Pads, Pair, Window
 from irdc.model.integer.types import Integer
 
 MAX_IN_BITS = 17  # With a sign, the narrower input of a DSP slice's multiplier.
-MAX_SUM_BITS = 32
 WEIGHT = Integer(8, True)
 FLOAT32_BITS = 24  # It holds every integer of this many bits.
 

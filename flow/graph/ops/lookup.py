@@ -10,7 +10,6 @@ from irdc.flow.graph.operator import Operator
 from irdc.model.integer.types import Integer
 
 MAX_IN_BITS = 10
-MAX_OUT_BITS = 16
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

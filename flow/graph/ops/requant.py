@@ -13,13 +13,11 @@ MAX_GAIN_BITS = 18  # Signed, as the narrower input of a DSP slice's multiplier 
 MAX_SHIFT = 30
 
 
-def fixed_point(
-    gain: np.ndarray, bias: np.ndarray, centre: np.ndarray | float = 0
-) -> tuple[np.ndarray, np.ndarray, int]:
+def fixed_point(gain: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
     """Integers g, b and a shift with (g·x + b) >> shift = ⌊gain·x + bias⌋ for integer x.
 
     That is exact if the gains are integers over a power of two that fit a DSP slice's multiplier.
-    Other gains are rounded to fit, and the bias makes up for that at x = centre.
+    Other gains are rounded to fit.
     """
     shift = 0
     while (
@@ -29,16 +27,7 @@ def fixed_point(
     ):
         shift += 1
     scale = 2.0**shift
-    rounded = np.rint(gain * scale)
-    offset = np.floor(bias * scale + (gain * scale - rounded) * centre)
-    return rounded.astype(np.int64), offset.astype(np.int64), shift
-
-
-def can_tie(gain: np.ndarray, bias: np.ndarray) -> bool:
-    """Whether the gains are exact with a bit to spare, and gain·x + bias is ever a whole number."""
-    g, b, shift = fixed_point(gain, bias)
-    exact = (g == gain * 2.0**shift).all() and np.abs(g).max() < 2 ** (MAX_GAIN_BITS - 2)
-    return bool(exact and ((b == bias * 2.0**shift) & (b % np.gcd(g, 2**shift) == 0)).any())
+    return np.rint(gain * scale).astype(np.int64), np.floor(bias * scale).astype(np.int64), shift
 
 
 def is_identity(gain: np.ndarray, bias: np.ndarray, shift: int) -> bool:
