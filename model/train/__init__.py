@@ -63,7 +63,8 @@ def _check_teacher(network: DetectionModel, teacher: DetectionModel) -> None:
     )
     if (teacher.spec.kind, theirs) != (network.spec.kind, ours):
         raise IrdcError(f"the teacher {name} has other heads, strides or anchors than the network")
-    if any(network.recipe.loss.features) and len(teacher.widths) != len(network.widths):
+    stages, taught = ([x.stride for x in each.blueprint.features] for each in (network, teacher))
+    if any(network.recipe.loss.features) and stages != taught[: len(stages)]:
         raise IrdcError(f"the teacher {name} has other stages; set loss.features=[0, 0]")
 
 

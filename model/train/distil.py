@@ -30,17 +30,20 @@ def imitation(features: Sequence[Tensor], hints: Sequence[Tensor]) -> Tensor:
 
 
 class Adapters(nn.ModuleList):
-    """1×1 convolutions from each stage to the teacher's features. Only training has them."""
+    """1×1 convolutions from each stage to the teacher's features. Only training has them.
+
+    If only the teacher has a neck, its maps are not imitated.
+    """
 
     def __init__(self, student: DetectionModel, teacher: DetectionModel) -> None:
-        pairs = zip(student.widths, teacher.widths, strict=True)
+        pairs = zip(student.widths, teacher.widths, strict=False)
         super().__init__(nn.Conv2d(ours, theirs, 1) for ours, theirs in pairs)
         for parameter in self.parameters():
             nn.init.normal_(parameter, std=0.005)
 
     def forward(self, features: Sequence[Tensor], hints: Sequence[Tensor]) -> Tensor:
         """The mean imitation loss, with each stage counting twice as much as the one before."""
-        stages = enumerate(zip(self, features, hints, strict=True))
+        stages = enumerate(zip(self, features, hints, strict=False))
         losses = [2**n * feature_imitation(adapt(x), hint) for n, (adapt, x, hint) in stages]
         return torch.stack(losses).sum() / (2 ** len(self) - 1)
 
