@@ -14,7 +14,7 @@ from irdc.flow.dataflow.fitting import Fitter
 from irdc.flow.dataflow.folding import Folded
 from irdc.flow.dataflow.pipeline import Pipeline
 from irdc.flow.graph import Graph
-from irdc.flow.hardware import shell
+from irdc.flow.hardware.dataflow_shell import Shell
 from irdc.flow.target import Target
 from irdc.hw.driver.spec import Spec
 
@@ -24,26 +24,27 @@ UNITS = "dataflow.onnx"
 @dataclass(frozen=True)
 class Design:
     network: Pipeline
-    spec: Spec
-    target: Target
+    shell: Shell
     bottleneck: str
 
     @classmethod
     def of(cls, fitter: Fitter, folded: Folded) -> "Design":
-        return cls(folded.network.named(), fitter.spec, fitter.target, fitter.bottleneck(folded))
+        return cls(folded.network.named(), fitter.shell, fitter.bottleneck(folded))
 
     def report(self) -> report.Report:
-        figures = report.estimate(self.network, self.spec, self.target)
+        figures = report.estimate(self.network, self.shell)
         return figures | {"bottleneck": self.bottleneck}
 
     def write(self, folder: Path) -> dict[str, Any]:
         finn_ops.save(self.network, folder / UNITS)
-        return {"id": top.write_rtl(self.network, self.spec, folder / "rtl")}
+        return {
+            "id": top.write_rtl(self.network, self.shell, folder / "rtl"),
+            **self.shell.manifest,
+        }
 
 
 def plan(graph: Graph, spec: Spec, target: Target, roi_head: Graph | None = None) -> Design:
     """A two-stage detector's `roi_head` gets no hardware here: the driver runs it."""
-    shell.parameters(spec, 0)  # Refuses what the shell cannot take, before any slow step.
     fitter = Fitter(graph, spec, target)
     return Design.of(fitter, fitter.fit())
 

@@ -10,7 +10,7 @@ from irdc.flow.dataflow.units.matrix_dsp import DspMatrix
 from irdc.flow.dataflow.units.matrix_xnor import XnorMatrix
 from irdc.flow.graph import Graph
 from irdc.flow.graph.ops.conv import Conv
-from irdc.flow.hardware import shell
+from irdc.flow.hardware import dataflow_shell
 from irdc.flow.hardware.resources import NAMES, Resources
 from irdc.flow.hardware.room import usable
 from irdc.flow.target import DoesNotFit, Target
@@ -26,8 +26,9 @@ PATIENCE = 4  # Doublings of the period without a smaller design, before giving 
 class Fitter:
     def __init__(self, graph: Graph, spec: Spec, target: Target) -> None:
         self.graph, self.spec, self.target = graph, spec, target
-        self.shell_cycles = shell.cycles_per_frame(spec, target.board, target.clock_mhz)
-        amounts = zip(usable(target), Resources(**shell.resources(spec)), strict=True)
+        self.shell = dataflow_shell.choices(spec, target)[0]
+        self.shell_cycles = self.shell.cycles
+        amounts = zip(usable(target), self.shell.resources, strict=True)
         self.budget = Resources(*(max(total - taken, 1e-3) for total, taken in amounts))
 
     @cached_property
@@ -109,10 +110,8 @@ class Fitter:
 
     def _cap(self, period: int) -> str | None:
         """What no amount of hardware can make fast enough for `period`, if anything."""
-        if period < self.spec.height * self.spec.width:
-            return "the shell takes in one pixel a cycle"
         if period < self.shell_cycles:
-            return "the shell cannot read the picture and write the outputs any sooner"
+            return self.shell.cap
         for unit in self.mappings[0].units:
             if not any(unit.folds(period)):
                 return f"{unit.origin or unit.name} moves one position of its window a cycle"

@@ -8,11 +8,9 @@ from irdc.flow.dataflow.pipeline import Pipeline
 from irdc.flow.dataflow.units.base import Unit
 from irdc.flow.dataflow.units.matrix import Matrix
 from irdc.flow.dataflow.units.matrix_xnor import XnorMatrix
-from irdc.flow.hardware import shell
-from irdc.flow.hardware.resources import Resources
+from irdc.flow.hardware.dataflow_shell import Shell
 from irdc.flow.hardware.room import capacity, usable
-from irdc.flow.target import DATAFLOW, Target
-from irdc.hw.driver.spec import Spec
+from irdc.flow.target import DATAFLOW
 
 Report = dict[str, Any]
 
@@ -37,22 +35,23 @@ def _layer(unit: Unit, period: int) -> Report:
     return entry | ({"macs": unit.macs} if unit.macs else {})
 
 
-def estimate(network: Pipeline, spec: Spec, target: Target) -> Report:
+def estimate(network: Pipeline, shell: Shell) -> Report:
+    spec, target = shell.spec, shell.target
     board, clock_mhz = target.board, target.clock_mhz
-    period = max(network.cycles, shell.cycles_per_frame(spec, board, clock_mhz))
+    period = max(network.cycles, shell.cycles)
     binary = [unit for unit in network.units if isinstance(unit, XnorMatrix)]
     lanes = sum(unit.simd * unit.pe for unit in binary)
     busy = sum(unit.products for unit in binary) / (lanes * period) if lanes else 0
-    shell_resources = Resources(**shell.resources(spec))
-    used, allowed = (network.resources() + shell_resources).rounded(), usable(target)._asdict()
+    used, allowed = (network.resources() + shell.resources).rounded(), usable(target)._asdict()
     return {
         "schedule": DATAFLOW,
         "board": board.name,
         "clock_mhz": clock_mhz,
         "input_shape": [spec.height, spec.width, 3],
         "cycles_per_frame": period,
-        "latency_cycles": timing.latency(network) + shell.latency_cycles(spec, board, clock_mhz),
-        "memory_bytes_per_frame": shell.memory_bytes(spec),
+        "latency_cycles": timing.latency(network) + shell.latency,
+        "memory_bytes_per_frame": shell.memory_bytes,
+        "feed": shell.feed,
         "binary_macs_per_frame": sum(unit.macs for unit in binary),
         "binary_weight_bits": sum(unit.weights.size for unit in binary),
         "xnor_lanes": lanes,
@@ -63,6 +62,6 @@ def estimate(network: Pipeline, spec: Spec, target: Target) -> Report:
         "available": capacity(board).rounded(),
         "usable": allowed,
         "fits": all(used[name] <= math.ceil(allowed[name]) for name in used),
-        "parts": [{"name": "shell", "resources": shell_resources.rounded()}],
+        "parts": [{"name": "shell", "resources": shell.resources.rounded()}],
         "layers": [_layer(unit, period) for unit in network.units],
     }

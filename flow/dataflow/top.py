@@ -6,11 +6,11 @@ import numpy as np
 
 from irdc.flow.dataflow.pipeline import Pipeline
 from irdc.flow.dataflow.units.base import Unit
-from irdc.flow.hardware import shell
 from irdc.flow.hardware.arithmetic import power_of_two
+from irdc.flow.hardware.dataflow_shell import Shell
 from irdc.flow.hardware.memory import to_hex
+from irdc.flow.hardware.shell import TOP, write_top
 from irdc.flow.templates import TEMPLATES
-from irdc.hw.driver.spec import Spec
 
 
 def instantiate(unit: Unit, folder: Path) -> dict[str, str]:
@@ -32,19 +32,16 @@ def instantiate(unit: Unit, folder: Path) -> dict[str, str]:
     return parameters
 
 
-def write_rtl(network: Pipeline, spec: Spec, folder: Path) -> int:
+def write_rtl(network: Pipeline, shell: Shell, folder: Path) -> int:
     """Return the design's ID, which is a digest of everything else in the folder."""
     folder.mkdir(parents=True)
     instances = [(unit, instantiate(unit, folder)) for unit in network.units]
 
     def top(identity: int) -> str:
-        return TEMPLATES.get_template(f"{shell.TOP}.sv.jinja").render(
-            ports=shell.PORTS,
-            network=network,
-            instances=instances,
-            shell=shell.parameters(spec, identity),
+        return TEMPLATES.get_template(f"{TOP}.sv.jinja").render(
+            network=network, instances=instances, shell=shell, identity=identity
         )
 
-    return shell.write_top(
-        top, ["irdc_shell", "irdc_extend", *(unit.module for unit in network.units)], folder
+    return write_top(
+        top, [shell.module, "irdc_extend", *(unit.module for unit in network.units)], folder
     )

@@ -1,21 +1,16 @@
-"""The AXI shell as the compiler sees it: ports, parameters, timing and cost."""
+"""What every design's top level has: its ports, its files and its ID."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from irdc.flow.boards import Board
 from irdc.flow.hardware import rtl
 from irdc.hw.cache import digest
-from irdc.hw.driver import registers
-from irdc.hw.driver.errors import IrdcError
-from irdc.hw.driver.memory import BURST_BEATS
-from irdc.hw.driver.spec import Head, Spec
+from irdc.hw.driver.spec import Spec
 
 TOP = "irdc_top"
-MAX_HEADS = 8
-PIPELINE_CYCLES = 19  # through the scaler and the writer
 
 
 class Port(NamedTuple):
@@ -47,7 +42,8 @@ def masters(board: Board, engines: int) -> dict[str, int]:
     return {"m_axi": 64, **{f"m_axi_mem{k}": board.memory_port_bits for k in range(count)}}
 
 
-def _ports(widths: Mapping[str, int]) -> tuple[Port, ...]:
+def ports(board: Board, engines: int) -> tuple[Port, ...]:
+    """The ports of irdc_top, besides its clock and reset."""
     burst = {"addr": 32, "len": 8, "size": 3, "burst": 2, "cache": 4, "prot": 3}
     found = _interface(
         "s_axi",
@@ -58,7 +54,7 @@ def _ports(widths: Mapping[str, int]) -> tuple[Port, ...]:
         ar={"addr": 12},
         r={"data": 32, "resp": 2},
     )
-    for name, bits in widths.items():
+    for name, bits in masters(board, engines).items():
         found += _interface(
             name,
             master=True,
@@ -69,14 +65,6 @@ def _ports(widths: Mapping[str, int]) -> tuple[Port, ...]:
             r={"data": bits, "resp": 2, "last": 1},
         )
     return tuple(found)
-
-
-PORTS = _ports({"m_axi": 64})  # of a dataflow design, on any board
-
-
-def ports(board: Board, engines: int) -> tuple[Port, ...]:
-    """The ports of irdc_top, besides its clock and reset."""
-    return _ports(masters(board, engines))
 
 
 def write_top(render: Callable[[int], str], modules: Iterable[str], folder: Path) -> int:
@@ -92,86 +80,7 @@ def write_top(render: Callable[[int], str], modules: Iterable[str], folder: Path
     return identity
 
 
-def parameters(spec: Spec, identity: int) -> dict[str, int | str]:
-    """The parameters of irdc_shell, as SystemVerilog literals."""
-    if max(spec.height, spec.width) > registers.MAX_SIDE:
-        raise IrdcError(
-            f"the network's input is {spec.width}×{spec.height}, "
-            f"and the shell takes at most {registers.MAX_SIDE} a side"
-        )
-    if not 1 <= len(spec.heads) <= MAX_HEADS:
-        raise IrdcError(
-            f"the network has {len(spec.heads)} outputs; the shell takes 1 to {MAX_HEADS}"
-        )
-    scores = [head.scores for head in spec.heads]
-    return {
-        "ID": _slices([identity]),
-        "HEIGHT": spec.height,
-        "WIDTH": spec.width,
-        "HEADS": len(spec.heads),
-        "CELLS": _slices([head.cells for head in spec.heads]),
-        "CHANNELS": _slices([head.channels for head in spec.heads]),
-        "SCORES": _slices([n for s in scores for n in (s.start, s.stop, s.step)]),
-    }
-
-
-def _slices(values: Sequence[int]) -> str:
-    return f"{32 * len(values)}'h" + "_".join(f"{value:08x}" for value in reversed(values))
-
-
-def _words(head: Head) -> int:
-    return head.cells * registers.record_bytes(head) // 8
-
-
 def picture_bytes(spec: Spec) -> int:
-    """What is read of a picture of the network's size. Each row is read in whole 64-bit words."""
+    """What the scaler reads of a picture of the network's size: each row, in 64-bit words."""
     row = 3 * spec.width
     return spec.height * (row + 8 - math.gcd(row, 8))
-
-
-def _traffic(spec: Spec) -> tuple[int, int]:
-    return picture_bytes(spec), 8 * sum(map(_words, spec.heads))
-
-
-def memory_bytes(spec: Spec) -> int:
-    """What the shell moves for a picture of the network's size and dense outputs."""
-    return sum(_traffic(spec))
-
-
-def cycles_per_frame(spec: Spec, board: Board, clock_mhz: float) -> int:
-    """The shell's own frame period, for the same."""
-    memory = board.memory
-    one_way = memory.port_cycles(max(_traffic(spec)), clock_mhz, 64)
-    waiting = math.ceil(max(one_way, memory.total_cycles(memory_bytes(spec), clock_mhz)))
-    writing = sum(_words(head) + -(-_words(head) // BURST_BEATS) for head in spec.heads)
-    elements = max(head.cells * head.channels for head in spec.heads)
-    return max(spec.height * spec.width, waiting, writing, elements)
-
-
-def latency_cycles(spec: Spec, board: Board, clock_mhz: float) -> int:
-    """What the shell and the memory add to the core's own latency."""
-    memory = board.memory
-    last_burst = 8 * min(BURST_BEATS, max(map(_words, spec.heads)))
-    sending = round(memory.port_cycles(last_burst, clock_mhz, 64))
-    return PIPELINE_CYCLES + 2 * memory.latency_cycles(clock_mhz) + sending
-
-
-def _buffer_luts(head: Head) -> int:
-    """A collector's buffer holds a burst and any record that it may have to take back."""
-    filters = bool(head.scores) and head.cells > 1
-    depth = 1 << (23 + (registers.record_bytes(head) // 8 if filters else 1)).bit_length()
-    multiplexer = 64 * max(1, depth // 256) if depth > 64 else 0
-    return depth * 3 // 2 + multiplexer
-
-
-def resources(spec: Spec) -> dict[str, int]:
-    """Fitted to Yosys's synth_xilinx."""
-    side_bits = (spec.height * spec.width - 1).bit_length()
-    cell_bits = sum((head.cells - 1).bit_length() for head in spec.heads)
-    heads = sum(137 + _buffer_luts(head) for head in spec.heads)
-    return {
-        "lut": 1380 + 4 * side_bits + 6 * cell_bits + heads,
-        "ff": 1650 + 3 * cell_bits + 140 * len(spec.heads),
-        "bram36": 0,
-        "dsp": 6,
-    }

@@ -16,8 +16,9 @@ from .decode import KEEP_ALL
 from .detector import Inference
 from .device import Device
 from .errors import IrdcError
+from .feeds import uploads
 from .jobs import JobQueue
-from .letterbox import Picture, Placement, letterbox
+from .letterbox import Picture, Placement
 from .regions import Regions, crop_regions
 from .schedules import Dataflow, Job, Looped
 from .tiles import Tiled, Window, as_tiled
@@ -31,34 +32,6 @@ def _until_failure(images: Iterable[Picture | Tiled], failures: list[Exception])
         yield from map(as_tiled, images)
     except Exception as failure:
         failures.append(failure)
-
-
-def _cropped(image: Tiled) -> Tiled:
-    """The same windows, in the least rectangle that holds them all."""
-    picture, windows = image
-    if (windows[0].height, windows[0].width) == picture.shape[:2]:
-        return image
-    left, top, right, bottom = zip(*(window.corners for window in windows), strict=True)
-    x, y = min(left), min(top)
-    moved = [Window(w.x - x, w.y - y, w.width, w.height) for w in windows]
-    return Tiled(picture[y : max(bottom), x : max(right)], moved)
-
-
-def _uploads(image: Tiled, height: int, width: int) -> Iterator[Tiled]:
-    """What to copy to DMA memory, and the windows of each copy, in the order of `image`'s.
-
-    That is one copy for all the windows, if the shell can read them in place. Otherwise each window
-    is copied alone, and scaled first if it is too large even then.
-    """
-    picture, windows = image = _cropped(image)
-    most = registers.MAX_TILED_BYTES if len(windows) > 1 else registers.MAX_PICTURE_BYTES
-    if picture.size <= most and max(picture.shape) <= registers.MAX_SIDE:
-        yield image
-    elif len(windows) == 1:
-        yield as_tiled(letterbox(picture, height, width))
-    else:
-        for window in windows:
-            yield from _uploads(Tiled(picture, [window]), height, width)
 
 
 @dataclass
@@ -185,7 +158,7 @@ class Accelerator:
         self._check_open()
         size = self.spec.height, self.spec.width
         placements = (_place((w.height, w.width), *size) for w in image.windows)
-        for picture, windows in _uploads(image, *size):
+        for picture, windows in uploads(image, *size, self.bundle.feed):
             yield from self._make_room(picture.size + self._schedule.job_bytes)
             bgr = picture.strides[2] < 0  # Copy it as it lies; the shell orders the colours.
             block = self._upload(picture[..., ::-1] if bgr else picture)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import IrdcError
+from .feeds import FEEDS, SCALER
 from .letterbox import Picture
 from .looped import Executable
 from .memory import Memory
@@ -32,6 +33,7 @@ class Bundle:
     engines: int = 0  # looped engines in its bitstream; a dataflow design has none
     program_checksum: int = 0
     format: int = FORMAT
+    feed: str = SCALER  # how it takes its pictures
 
     @classmethod
     def open(cls, folder: str | Path) -> "Bundle":
@@ -47,6 +49,8 @@ class Bundle:
                 )
             if not fields["clock_mhz"] > 0:
                 raise ValueError("clock_mhz must be positive")
+            if (feed := fields.get("feed", SCALER)) not in FEEDS:
+                raise ValueError(f"feed must be one of {', '.join(FEEDS)}")
             return cls(
                 path.parent.resolve(),
                 int(fields["id"]),
@@ -58,6 +62,7 @@ class Bundle:
                 int(fields.get("engines", 0)),
                 int(fields.get("program_checksum", 0)),
                 fields["format"],
+                feed,
             )
         except KeyError as key:
             raise IrdcError(f"{path} is damaged: it has no {key}") from None

@@ -9,7 +9,7 @@ from .device import Device
 from .errors import IrdcError
 
 CLOCK_RANGE = 0.75, 1.01  # of the clock that the bundle was built for
-POLL_CYCLES = 1000, 20_000  # the least and the most between two looks at STATUS
+POLL_CYCLES = 1000, 20_000  # the least and the most between two looks at STATUS, for a long frame
 
 FAULTS = {
     registers.READ_ERROR: "memory answered with an error as the accelerator tried to read from it",
@@ -32,7 +32,7 @@ class JobQueue:
     def __init__(self, bundle: Bundle, device: Device, timeout: float) -> None:
         self.bundle, self.device, self.timeout = bundle, device, timeout
         poll = min(max(POLL_CYCLES[0], bundle.cycles_per_frame // 8), POLL_CYCLES[1])
-        self._poll = poll / (bundle.clock_mhz * 1e6)
+        self._poll = min(poll, bundle.cycles_per_frame) / (bundle.clock_mhz * 1e6)
         self._held: dict[int, int] = {}  # what each register of the slots was last given
         self._submitted = self._completed = self._collected = self._cycle = 0
         self._may_be_running = False

@@ -58,13 +58,13 @@ module prove_shell (
   end
 
   // Lemmas for the induction.
-  wire [4:0] owners = dut.u_reader.u_owners.level_q + 1'b1, left = dut.u_writer.left_q;
+  wire [4:0] owners = dut.g_scaled.u_reader.u_owners.level_q + 1'b1, left = dut.u_writer.left_q;
   wire [3:0] writes = dut.u_writer.u_unanswered.level_q + 1'b1;
   wire write_due = dut.u_writer.awaited, chosen = dut.u_writer.chosen_q;
 
   scaler_lemmas u_scaler (
-      clk_i, rst_ni, m_axi_arvalid, reads, owners, dut.u_reader.owner_ready,
-      dut.u_reader.owner_valid, dut.u_reader.read_valid, dut.u_reader.idle, dut.u_reader.read
+      clk_i, rst_ni, m_axi_arvalid, reads, owners, dut.g_scaled.u_reader.owner_ready,
+      dut.g_scaled.u_reader.owner_valid, dut.g_scaled.u_reader.read_valid, dut.g_scaled.u_reader.idle, dut.g_scaled.u_reader.read
   );
 
   always_ff @(posedge clk_i) begin
@@ -77,7 +77,7 @@ module prove_shell (
       else if (m_axi_wvalid) assert (len == m_axi_awlen && 9'(beat) + 9'(left) == 9'(len));
       else assert (left == 0);
       if (m_axi_wvalid) assert (m_axi_wlast == (left == 0));
-      if (!core_rst_no) assert (!chosen && dut.u_reader.read_valid == '0 || dut.halt);
+      if (!core_rst_no) assert (!chosen && dut.g_scaled.u_reader.read_valid == '0 || dut.halt);
       assert (dut.u_writer.head_q < 3 || !(chosen || m_axi_wvalid));
     end
   end

@@ -4,6 +4,7 @@ from functools import cache
 import numpy as np
 import pytest
 
+from irdc.flow.hardware.dataflow_shell import WideShell
 from irdc.hw.driver.accelerator import Accelerator
 from irdc.hw.driver.bundle import Bundle
 from irdc.hw.driver.decode import KEEP_ALL
@@ -21,6 +22,8 @@ EIGHT_HEADS = (
     Head(8, 2, 2, 300, scored=(4, 300, 100)),
 )
 FLAGSHIP = tuple(Head(256 // n, n, n, 24) for n in (32, 16, 8))
+DIGITS = (Head(28, 1, 1, 10),)
+WIDE = "two pixels", "four greys", "eight greys"
 LOOPED = Spec(20, 27, tuple("abc"), (Head(1, 20, 27, 7), Head(8, 3, 4, 7)))
 
 NETWORKS = {
@@ -28,6 +31,9 @@ NETWORKS = {
     "classifier": StandIn(Spec(9, 7, (), (Head(1, 1, 1, 2),))),
     "eight heads": StandIn(Spec(33, 65, (), EIGHT_HEADS)),
     "flagship": StandIn(Spec(256, 256, tuple(map(str, range(20))), FLAGSHIP)),
+    "two pixels": StandIn(Spec(21, 30, (), SMALL.heads), kind=WideShell, pixels=2),
+    "four greys": StandIn(Spec(28, 28, (), DIGITS), kind=WideShell, pixels=4, channels=1),
+    "eight greys": StandIn(Spec(30, 36, (), DIGITS), kind=WideShell, pixels=8, channels=1),
     "looped": LoopedStandIn(LOOPED),
     "two engines": LoopedStandIn(LOOPED, "kv260", 2),
 }
@@ -60,7 +66,7 @@ def start(standin):
 
         def accelerator(name="small", timeout=None, self_test=True, **options):
             bundle = standin(name)
-            optimise = name not in ("classifier", "eight heads")
+            optimise = name not in ("classifier", "eight heads", *WIDE)
             board = SimulatedBoard(bundle.folder, optimise=optimise, **options)
             opened = Accelerator(bundle, board, timeout=timeout, self_test=self_test)
             stack.callback(opened.close)

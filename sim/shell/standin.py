@@ -2,15 +2,17 @@
 
 import json
 import shutil
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from irdc.flow.boards import load_board
-from irdc.flow.hardware import looped_shell, shell
+from irdc.flow.hardware import looped_shell
+from irdc.flow.hardware.dataflow_shell import ScalingShell, Shell
 from irdc.flow.hardware.rtl import write_sources
+from irdc.flow.target import Target
 from irdc.hw.driver import bundle, registers
 from irdc.hw.driver.detector import Outputs
 from irdc.hw.driver.letterbox import Picture
@@ -27,11 +29,11 @@ TWO_STAGE = Spec(
 TOP = """\
 module irdc_top (input wire clk_i, rst_ni, {ports});
   wire core_rst_no, pixel_tvalid_o, pixel_tready_i;
-  wire [23:0] pixel_tdata_o;
+  wire [{lanes}*{bits}-1:0] pixel_tdata_o;
   wire [{HEADS}*16-1:0] head_tdata_i;
   wire [{HEADS}-1:0] head_tvalid_i, head_tready_o;
-  irdc_shell #({ID}, {HEIGHT}, {WIDTH}, {HEADS}, {CELLS}, {CHANNELS}, {SCORES}) u_shell (.*);
-  standin_core #({HEIGHT} * {WIDTH}, {HEADS}, {CELLS}, {CHANNELS}) u_core (.*);
+  {module} #({overrides}) u_shell ({connections}.*);
+  standin_core #({HEIGHT} * {WIDTH}, {lanes}, {bits}, {HEADS}, {CELLS}, {CHANNELS}) u_core (.*);
 endmodule
 """
 
@@ -41,9 +43,19 @@ class StandIn:
     """The core's arithmetic, as a network for `HostEngine`."""
 
     spec: Spec
+    _: KW_ONLY
+    kind: type[Shell] = ScalingShell
+    pixels: int = 1
+    channels: int = 3
+
+    @property
+    def shell(self) -> Shell:
+        return self.kind(self.spec, Target(load_board("pynq-z2")), self.pixels, self.channels)
 
     def run(self, image: Picture) -> Outputs:
         pixels = image.reshape(-1, 3) @ np.array([1, 1 << 8, 1 << 16], np.uint32)
+        if self.channels == 1:
+            pixels = (image.reshape(-1, 3) @ np.array([38, 75, 15], np.uint32) + 64) // 128
         sums = np.cumsum(pixels * (2 * np.arange(len(pixels)) + 1)).astype(np.uint32)
         outputs = []
         for k, head in enumerate(self.spec.heads):
@@ -53,15 +65,23 @@ class StandIn:
         return outputs
 
     def write_design(self, folder: Path) -> dict[str, Any]:
-        rtl = folder / "rtl"
+        rtl, shell, parameters = folder / "rtl", self.shell, self.shell.parameters(IDENTITY)
         rtl.mkdir(parents=True)
-        sources = [source.name for source in write_sources(["irdc_shell"], rtl)]
-        ports = ", ".join(port.declaration for port in shell.PORTS)
-        top = TOP.format(ports=ports, **shell.parameters(self.spec, IDENTITY))
+        sources = [source.name for source in write_sources([shell.module], rtl)]
+        top = TOP.format(
+            ports=", ".join(port.declaration for port in shell.ports),
+            module=shell.module,
+            overrides=", ".join(f".{name}({value})" for name, value in parameters.items()),
+            connections="".join(f".{name}({wires}), " for name, wires in shell.connections.items()),
+            lanes=shell.pixels,
+            bits=8 * shell.channels,
+            **parameters,
+        )
         (rtl / "irdc_top.sv").write_text(top)
         (rtl / "sources.f").write_text("\n".join([*sources, "irdc_top.sv"]))
         _add_source(rtl, "standin_core.sv")
-        return {"id": IDENTITY}
+        later = {} if self.kind is ScalingShell else {"format": bundle.FORMAT, **shell.manifest}
+        return {"id": IDENTITY, **later}
 
     def write_bundle(self, folder: Path) -> Path:
         """The bundle is of format 1 unless its design needs more, as stored bundles are."""
@@ -70,7 +90,7 @@ class StandIn:
             "format": 1,
             "board": "none",
             "clock_mhz": 100,
-            "cycles_per_frame": shell.cycles_per_frame(spec, load_board("pynq-z2"), 100),
+            "cycles_per_frame": self.shell.cycles,
             "spec": json.loads(spec.to_json()),
             **self.write_design(folder),
         }

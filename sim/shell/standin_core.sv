@@ -5,13 +5,15 @@
 
 module standin_core #(
     parameter int unsigned         PIXELS   = 1,
+    parameter int unsigned         LANES    = 1,  // pixels in a beat
+    parameter int unsigned         BITS     = 24,  // of a pixel
     parameter int unsigned         HEADS    = 1,
     parameter logic [HEADS*32-1:0] CELLS    = 1,
     parameter logic [HEADS*32-1:0] CHANNELS = 1
 ) (
     input  wire                 clk_i,
     input  wire                 core_rst_no,
-    input  wire  [23:0]         pixel_tdata_o,
+    input  wire  [LANES-1:0][BITS-1:0] pixel_tdata_o,
     input  wire                 pixel_tvalid_o,
     output logic                pixel_tready_i,
     output logic [HEADS*16-1:0] head_tdata_i,
@@ -41,9 +43,9 @@ module standin_core #(
       for (int k = 0; k < HEADS; k++) {frame[k], element[k]} = '0;
       {pixel_tready_i, head_tvalid_i} <= '0;
     end else begin
-      if (pixel_tvalid_o && pixel_tready_i) begin
-        if (at == 0 && pixel_tdata_o == POISON) hung = 1;
-        sum += pixel_tdata_o * (2 * at + 1);
+      for (int lane = 0; lane < LANES && pixel_tvalid_o && pixel_tready_i; lane++) begin
+        if (at == 0 && pixel_tdata_o[lane] == POISON) hung = 1;
+        sum += pixel_tdata_o[lane] * (2 * at + 1);
         sums[frames%16][at] = sum;
         at++;
         if (at == PIXELS) begin
@@ -69,7 +71,7 @@ module standin_core #(
     end
   end
 
-  irdc_handshake #(.WIDTH(24)) u_pixel (
+  irdc_handshake #(.WIDTH(LANES * BITS)) u_pixel (
       .clk_i, .rst_ni(core_rst_no),
       .data_i(pixel_tdata_o), .valid_i(pixel_tvalid_o), .ready_i(pixel_tready_i)
   );

@@ -5,15 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from irdc.flow.boards import load_board
-from irdc.flow.hardware import shell, synthesis
-from irdc.flow.hardware.resources import Resources
+from irdc.flow.hardware import synthesis
 from irdc.hw.driver import registers
 from irdc.hw.driver.decode import KEEP_ALL
 from irdc.hw.driver.detector import Detector, HostEngine
+from irdc.hw.driver.tiles import Tiled, Window
+from irdc.sim.shell.conftest import NETWORKS, WIDE
 from irdc.sim.shell.standin import StandIn
 
-Z2 = load_board("pynq-z2")
 SHAPES = (20, 28), (9, 7), (33, 65), (1, 1), (2, 300), (300, 2), (61, 47), (5, 6), (100, 171)
 
 
@@ -78,7 +77,7 @@ def test_a_pixel_every_cycle_with_heads_three_frames_apart(start, check, noise):
     accelerator = start("flagship", plusargs=["+skew=98304"])
     found = check(accelerator, noise(*[(256, 256)] * 9), 32_767)
     periods = np.diff([frame.done_cycle for frame in found])
-    assert shell.cycles_per_frame(accelerator.spec, Z2, 100) == 65_536
+    assert NETWORKS["flagship"].shell.cycles == 65_536
     assert np.abs(np.cumsum(periods - 65_536)).max() < 32  # Heads may meet at the write port.
 
 
@@ -91,22 +90,48 @@ def test_camera_frames_are_read_at_the_ports_600_mb_s(start, check, noise, shape
     assert second.done_cycle - first.done_cycle == pytest.approx(cycles, rel=0.005)
 
 
-@pytest.mark.parametrize("name", ["classifier", "flagship"])
+@pytest.mark.parametrize("name", ["classifier", "flagship", "four greys"])
 def test_latency_is_as_predicted(start, check, noise, name):
     accelerator = start(
         name, plusargs=["+skew=7000"]
     )  # All at once, the heads would fill the port.
     accelerator.self_test()
-    spec = accelerator.spec
+    spec, shell = accelerator.spec, NETWORKS[name].shell
     (found,) = check(accelerator, noise((spec.height, spec.width)))
-    core = spec.height * spec.width + spec.heads[0].cells * spec.heads[0].channels
-    assert found.latency_cycles - core == pytest.approx(shell.latency_cycles(spec, Z2, 100), abs=1)
+    core = shell.beats + spec.heads[0].cells * spec.heads[0].channels
+    assert found.latency_cycles - core == pytest.approx(shell.latency, abs=1)
 
 
 def test_a_thousand_frames_do_not_drift(start, check, noise):
     found = check(start(plusargs=["+skew=560"]), noise(*[(20, 28)] * 1000), 20_000)
     lateness = np.array([frame.done_cycle for frame in found]) - 560 * np.arange(1000)
     assert np.ptp(lateness) < 32
+
+
+@pytest.mark.parametrize("name", WIDE)
+def test_several_pixels_a_beat_are_exact(start, check, noise, name):
+    accelerator = start(name, plusargs=["+stall=40"], offset=5)
+    spec = accelerator.spec
+    native, frame = noise((spec.height, spec.width), (70, 90))
+    tiles = Tiled(frame, [Window(3, 5, spec.width, spec.height), Window(40, 1, 17, 60)])
+    for memory in ({"latency": 0}, {"latency": 150, "stall": 70}):
+        accelerator.device.set_memory(**memory)
+        check(accelerator, [*noise(*SHAPES), native, native[..., ::-1], frame[..., ::-1], tiles])
+
+
+@pytest.mark.parametrize(
+    ("name", "cycles", "error"),
+    [
+        ("four greys", 196, 0.01),  # its beats
+        ("eight greys", 181, 0.01),  # the port's 6 bytes a cycle
+        ("two pixels", 357, 0.06),  # the port, and the memory while results are written
+    ],
+)
+def test_several_pixels_a_cycle_through_the_driver(start, check, noise, name, cycles, error):
+    accelerator = start(name)
+    found = check(accelerator, noise(*[(accelerator.spec.height, accelerator.spec.width)] * 31))
+    assert NETWORKS[name].shell.cycles == cycles
+    assert (found[30].done_cycle - found[10].done_cycle) / 20 == pytest.approx(cycles, rel=error)
 
 
 def test_runs_repeat_to_the_cycle(start, check, noise):
@@ -119,10 +144,9 @@ def test_runs_repeat_to_the_cycle(start, check, noise):
 
 
 def test_cost_and_logic_delay(standin):
-    bundle = standin("flagship")
-    rtl = bundle.folder / "rtl"
+    rtl, shell = standin("flagship").folder / "rtl", NETWORKS["flagship"].shell
     sources = (rtl / "sources.f").read_text().split()[:-2]
-    result = synthesis.synthesise(rtl, sources, "irdc_shell", shell.parameters(bundle.spec, 1))
+    result = synthesis.synthesise(rtl, sources, "irdc_shell", shell.parameters(1))
     used = synthesis.resources(result)
-    assert used == pytest.approx(Resources(**shell.resources(bundle.spec)), rel=0.1)
+    assert used == pytest.approx(shell.resources, rel=0.1)
     assert synthesis.logic_delay_ns(result) < 3.5

@@ -1,8 +1,9 @@
 // Joins a network's streams to a Zynq: AXI4-Lite registers, and one 64-bit AXI master that reads
 // pictures and writes results in bursts of at most 16 beats. docs/shell.md is its manual.
 //
-// The core takes HEIGHT x WIDTH pixels in raster order, with red in bits 7:0. Each head gives one
-// signed element a beat: channel fastest, then column, then row. Eight frames can be in flight.
+// The core takes HEIGHT x WIDTH pixels in raster order, with the first one's red in bits 7:0. Each
+// head gives one signed element a beat: channel fastest, then column, then row. Eight frames can be
+// in flight. At one RGB pixel a beat the shell scales the pictures; otherwise the driver does.
 `default_nettype none
 
 module irdc_shell
@@ -14,7 +15,10 @@ module irdc_shell
     parameter int unsigned         HEADS    = 1,    // output streams
     parameter logic [HEADS*32-1:0] CELLS    = 64,   // of head k, in slice k
     parameter logic [HEADS*32-1:0] CHANNELS = 24,   // likewise
-    parameter logic [HEADS*96-1:0] SCORES   = 0     // likewise, as irdc_shell_collector takes them
+    parameter logic [HEADS*96-1:0] SCORES   = 0,    // likewise, as irdc_shell_collector takes them
+    parameter int unsigned         PIXELS   = 1,    // in a beat
+    parameter int unsigned         COLOURS  = 3,    // bytes in a pixel: 3, or 1 for grey
+    localparam int unsigned LANES = PIXELS * COLOURS
 ) (
     input  wire                 clk_i,
     input  wire                 rst_ni,
@@ -71,7 +75,7 @@ module irdc_shell
     /* verilator lint_on UNUSEDSIGNAL */
 
     output logic                core_rst_no,
-    output logic [23:0]         pixel_tdata_o,
+    output logic [8*LANES-1:0]  pixel_tdata_o,
     output logic                pixel_tvalid_o,
     input  wire                 pixel_tready_i,
     input  wire  [HEADS*16-1:0] head_tdata_i,
@@ -114,13 +118,21 @@ module irdc_shell
       .started_i(started), .through_i({written, fed}), .*
   );
 
-  irdc_shell_reader #(.HEIGHT(HEIGHT), .WIDTH(WIDTH)) u_reader (
-      .clk_i, .rst_ni(datapath_rst_n), .store_i(store), .submitted_i(submitted),
-      .halt_i(halt), .quiet_o(reader_quiet), .started_o(started), .fed_o(fed),
-      .ar_o(read), .arvalid_o(m_axi_arvalid), .arready_i(m_axi_arready),
-      .rdata_i(m_axi_rdata), .rlast_i(m_axi_rlast), .rvalid_i(m_axi_rvalid),
-      .pixel_tdata_o, .pixel_ends_o(), .pixel_tvalid_o, .pixel_tready_i
-  );
+  if (PIXELS == 1 && COLOURS == 3) begin : g_scaled
+    irdc_shell_reader #(.HEIGHT(HEIGHT), .WIDTH(WIDTH)) u_reader (
+        .rst_ni(datapath_rst_n), .store_i(store), .submitted_i(submitted),
+        .halt_i(halt), .quiet_o(reader_quiet), .started_o(started), .fed_o(fed),
+        .ar_o(read), .arvalid_o(m_axi_arvalid), .arready_i(m_axi_arready),
+        .rdata_i(m_axi_rdata), .rlast_i(m_axi_rlast), .rvalid_i(m_axi_rvalid), .pixel_ends_o(), .*
+    );
+  end else begin : g_unscaled
+    irdc_shell_feeder #(.BYTES(HEIGHT * WIDTH * COLOURS), .LANES(LANES)) u_feeder (
+        .rst_ni(datapath_rst_n), .store_i(store), .submitted_i(submitted),
+        .halt_i(halt), .quiet_o(reader_quiet), .started_o(started), .fed_o(fed),
+        .ar_o(read), .arvalid_o(m_axi_arvalid), .arready_i(m_axi_arready),
+        .rdata_i(m_axi_rdata), .rlast_i(m_axi_rlast), .rvalid_i(m_axi_rvalid), .*
+    );
+  end
 
   irdc_shell_writer #(.HEADS(HEADS), .CELLS(CELLS), .CHANNELS(CHANNELS), .SCORES(SCORES)) u_writer (
       .clk_i, .rst_ni(datapath_rst_n), .store_i(store), .submitted_i(submitted),
