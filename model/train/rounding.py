@@ -1,19 +1,15 @@
-"""Rounding trained weights so that their errors cancel (GPTQ; Frantar et al. 2023).
-
-A convolution's inputs are correlated. So when one weight is rounded, those not yet rounded can
-move to make up for it, and the filter's output changes far less than with the nearest levels.
-"""
+"""Rounding a trained convolution's weights by what it reads, so that their errors cancel."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from irdc.model.integer.gptq import round_weights
 from irdc.model.networks.layers import Conv
 from irdc.model.quantisers.weights import Uniform
 
 PATCHES_ACROSS = 8  # A map gives about this many squared; its neighbouring patches add little.
-DAMPING = 0.03  # Of the mean variance. It keeps the inverse from trusting rare directions.
-COLUMNS = 128  # Are rounded before the later ones are updated, in one matrix product.
+DAMPING = 0.03
 
 
 class PatchCovariance:
@@ -42,20 +38,11 @@ def compensated(weight: Tensor, covariance: Tensor, quantiser: Uniform) -> Tenso
 
     They are exactly on them, so that training moves one only if its gradient persists.
     """
-    variances = covariance.diagonal()
-    order = variances.argsort(descending=True)  # The inputs that matter most go first.
-    damped = covariance[order][:, order]
-    damped.diagonal().add_(DAMPING * variances.mean() + 1e-12)
-    # Row n says how the weights after n make up for an error in n.
-    lower = torch.linalg.cholesky(damped.flip(0, 1))
-    remedy = torch.linalg.solve_triangular(lower, torch.eye(len(lower)), upper=False).flip(0, 1)
-
-    columns = (weight / quantiser.step).flatten(1).T[order].contiguous()
-    for start in range(0, len(columns), COLUMNS):
-        end = min(start + COLUMNS, len(columns))
-        errors = torch.empty_like(columns[start:end])
-        for n in range(start, end):
-            errors[n - start] = (columns[n] - quantiser.nearest(columns[n])) / remedy[n, n]
-            columns[n + 1 : end].addr_(remedy[n, n + 1 : end], errors[n - start], alpha=-1)
-        columns[end:].addmm_(remedy[start:end, end:].T, errors, alpha=-1)
-    return quantiser.nearest(columns[order.argsort()].T.reshape(weight.shape)) * quantiser.step
+    order = covariance.diagonal().argsort(descending=True)  # The inputs that matter most go first.
+    levels = round_weights(
+        (weight / quantiser.step).flatten(1)[None, :, order].numpy(),
+        covariance[order][None, :, order].numpy(),
+        lambda x: quantiser.nearest(torch.from_numpy(x)).numpy(),
+        DAMPING,
+    )
+    return torch.from_numpy(levels)[0, :, order.argsort()].reshape(weight.shape) * quantiser.step

@@ -1,9 +1,9 @@
 """Quantises a float network to 8 bits, from a few pictures and with no training.
 
 The pictures give each channel's range (`statistics`) and how much its rounding matters
-(`sensitivity`). Every activation then gets a scale for each
-channel, which is folded into the next layer's weights (`rewrite`), and those are rounded so that
-their errors cancel (`weights`). `report` measures what that cost.
+(`sensitivity`). Every activation then gets a scale for each channel, which is folded into the next
+layer's weights (`rewrite`), and those are rounded so that their errors cancel (`arithmetic`).
+`report` measures what that cost.
 """
 
 import copy

@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irdc.flow.frontend.calibration.weights import round_weights
 from irdc.flow.frontend.editor import Editor
 from irdc.flow.frontend.windows import conv_options
 from irdc.flow.graph.ops.conv import FLOAT32_BITS, WEIGHT
 from irdc.flow.graph.ops.requant import MAX_GAIN_BITS, MAX_SHIFT
 from irdc.flow.graph.window import Window
+from irdc.model.integer.gptq import round_weights
 
 _EXACT = 2.0**FLOAT32_BITS
+_DAMPING = 0.01
 
 
 class Stored(NamedTuple):
@@ -95,6 +96,19 @@ def requantise(editor: Editor, parts: list[Stored], target: Target, rank: int) -
     return _finish(editor, total, np.rint(bias * units) / units, target, rank)
 
 
+def _nearest(weights: np.ndarray) -> np.ndarray:
+    return np.rint(weights).clip(-WEIGHT.high, WEIGHT.high)
+
+
+def _rounded(weights: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+    """[groups, filters, n] weights that multiply inputs like these, [groups, samples, n]."""
+    if inputs.shape[1] < inputs.shape[2]:  # Too few samples to show how the inputs correlate.
+        return _nearest(weights)
+    centred = inputs - inputs.mean(1, keepdims=True)
+    covariance = (centred.swapaxes(1, 2) @ centred).astype(float)
+    return round_weights(weights, covariance, _nearest, _DAMPING)
+
+
 def layer(editor: Editor, sums: Sums, target: Target) -> tuple[Stored, np.ndarray]:
     """The layer with 8-bit weights, and the real variance that they add to each filter's output.
 
@@ -121,7 +135,7 @@ def layer(editor: Editor, sums: Sums, target: Target) -> tuple[Stored, np.ndarra
 
     inputs = ((by_group(sums.patches) - offset) / scale).astype(np.float32)
     exact = weights / gain.reshape(groups, -1, 1)
-    whole = round_weights(exact, inputs)
+    whole = _rounded(exact, inputs)
     wanted = inputs @ exact.astype(np.float32).swapaxes(1, 2)
     errors = (wanted - np.rint(inputs) @ whole.astype(np.float32).swapaxes(1, 2)).swapaxes(0, 1)
     errors = errors.reshape(len(errors), filters) * gain
