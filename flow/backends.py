@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from irdc.flow import models
 from irdc.hw.driver.bundle import Bundle
 from irdc.hw.driver.detector import Detector, Engine, HostEngine
 from irdc.hw.driver.errors import IrdcError
@@ -10,26 +11,25 @@ from irdc.model.catalog import FloatNetworkError
 SIMULATED_BOARD = "pynq-z2"  # what a model is compiled for when `sim` is given no bundle
 
 
-def _is_bundle(model: str | Path) -> bool:
-    return (Path(model) / "bundle.json").is_file()
-
-
 def _on_cpu(model: str | Path, image_size: tuple[int, int] | None) -> Engine:
     """The integer network, or if there is none, the float one."""
-    from irdc.flow import models
     from irdc.flow.frontend import cpu, qonnx_file
 
     try:
-        graph = qonnx_file.load(models.resolve(model, image_size))
+        path = models.resolve(model, image_size)
     except FloatNetworkError:
         from irdc.model.checkpoint import load_detector
         from irdc.model.networks.engine import TorchEngine
 
         return TorchEngine(load_detector(model, image_size))
-    if _is_bundle(model) and not qonnx_file.is_frozen(graph):
+    graph = qonnx_file.read(path)
+    if models.is_bundle(model) and not qonnx_file.is_frozen(graph):
         bundle = Bundle.open(model)
-        if bundle.format > 1:  # Its file may round otherwise than its hardware does.
+        own_size = image_size in (None, (bundle.spec.height, bundle.spec.width))
+        if bundle.format > 1 and own_size:  # Its file may round otherwise than its hardware does.
             return HostEngine(cpu.IntegerNetwork(bundle))
+    with qonnx_file.naming(path):
+        qonnx_file.accelerated(graph)
     return HostEngine(cpu.CpuNetwork(graph), qonnx_file.roi_head_of(graph))
 
 
@@ -52,7 +52,7 @@ def open_detector(
     if backend == "cpu":
         return Detector(_on_cpu(model, image_size))
 
-    folder, is_bundle = Path(model), _is_bundle(model)
+    folder, is_bundle = Path(model), models.is_bundle(model)
     if is_bundle and image_size:
         _check_size(folder, image_size)
     if backend == "sim":

@@ -3,6 +3,7 @@
 PyTorch is imported only where a network has to be exported: a light installation has none.
 """
 
+import hashlib
 import lzma
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from irdc import flow, hw
 from irdc.hw.cache import cached, digest
+from irdc.hw.driver.errors import IrdcError
 from irdc.model import catalog, outputs
 
 if TYPE_CHECKING:
@@ -94,12 +96,39 @@ def _resized(path: Path, image_size: Size) -> Path:
     return _kept([path, "resized to", str(image_size)], make, "Resizing the network")
 
 
+def _self_contained(path: Path) -> Path:
+    """One file with all the weights, since caches and bundles keep one."""
+    from irdc.flow.frontend import qonnx_file
+
+    if not qonnx_file.has_weight_files(path):
+        return path
+    content = qonnx_file.read(path).SerializeToString()
+
+    def make() -> bytes:
+        qonnx_file.load(path)  # So that a refusal names the user's file, and not its copy.
+        return content
+
+    return _kept([hashlib.sha256(content).hexdigest()], make, "Gathering the weights")
+
+
+def is_bundle(model: str | Path) -> bool:
+    return (Path(model) / "bundle.json").is_file()
+
+
+def is_onnx_file(model: str | Path) -> bool:
+    return Path(model).is_file() and Path(model).suffix.lower() != ".safetensors"
+
+
 def resolve(model: str | Path, image_size: Size | None = None) -> Path:
     """`model` is a shipped name, a run's folder, a checkpoint, a QONNX file or a bundle."""
     path = Path(model)
-    if (path / "bundle.json").is_file():
+    if is_bundle(path):
         path /= EXPORTED
-    elif not path.is_file() or path.suffix.lower() == ".safetensors":
+    elif is_onnx_file(path):
+        path = _self_contained(path)
+    elif path.suffix.lower() == ".onnx" and not path.exists():
+        raise IrdcError(f"{path} does not exist")
+    else:
         checkpoint = catalog.checkpoint_of(str(model))
         if image_size and find_spec("torch"):  # Freezing again rounds each gate once, not twice.
             return _of_checkpoint(checkpoint, image_size)

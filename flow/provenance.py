@@ -5,11 +5,10 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-import onnx
 from safetensors import safe_open
 
 from irdc.flow import models
-from irdc.flow.frontend.qonnx_file import TRAINED_ON
+from irdc.flow.frontend import qonnx_file
 from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.spec import CLASSIFIER, Spec
 from irdc.model import catalog
@@ -19,12 +18,9 @@ from irdc.model.data.names import match_classes
 
 def _stored(model: str | Path) -> tuple[str | None, Sequence[str]]:
     """The model's fingerprints, and the data that its recipe names, as far as it has either."""
-    path = Path(model)
-    if (path / "bundle.json").is_file() or (path.is_file() and path.suffix != ".safetensors"):
-        entries = onnx.load(
-            models.resolve(model), "protobuf", load_external_data=False
-        ).metadata_props
-        return next((entry.value for entry in entries if entry.key == TRAINED_ON), None), ()
+    if models.is_bundle(model) or models.is_onnx_file(model):
+        notes = qonnx_file.notes(qonnx_file.read(models.resolve(model)))
+        return notes.get(qonnx_file.TRAINED_ON), ()
     with safe_open(catalog.checkpoint_of(model), "np") as file:
         header = json.loads(file.metadata()["irdc"])
     return header.get("trained_on"), header["recipe"].get("data", ())

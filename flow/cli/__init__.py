@@ -12,7 +12,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from irdc.hw.driver.errors import IrdcError
+from irdc.hw.driver.errors import IrdcError, message
 from irdc.hw.driver.live.options import Parser
 
 TRAINING_PACKAGES = "brevitas", "timm", "torch", "torchvision"  # A light installation has none.
@@ -40,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return args.run(args) or 0
     except (IrdcError, OSError) as error:
-        print(f"irdc: {error}", file=sys.stderr)
+        print(message(error), file=sys.stderr)
         return 1
     except ModuleNotFoundError as error:
         if error.name not in TRAINING_PACKAGES:

@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from irdc.flow.cli._recipes import image_size_argument, untrained_arguments
+from irdc.flow.cli._options import image_size_argument, untrained_arguments
 
 if TYPE_CHECKING:
     from irdc.flow.models import Choice

@@ -5,7 +5,7 @@ import json
 import sys
 from pathlib import Path
 
-from irdc.flow.cli._recipes import count, set_argument, share_cores
+from irdc.flow.cli._options import set_argument, share_cores, small_count
 from irdc.flow.cli._scoring import metric_arguments
 
 
@@ -24,8 +24,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     )
     set_argument(parser)
     repeats = parser.add_mutually_exclusive_group()
-    repeats.add_argument("--seeds", type=count, default=3, metavar="N", help="default: 3")
-    repeats.add_argument("--folds", type=count, default=0, metavar="N", help="cross-validate")
+    repeats.add_argument("--seeds", type=small_count, default=3, metavar="N", help="default: 3")
+    repeats.add_argument("--folds", type=small_count, default=0, metavar="N", help="cross-validate")
     metric_arguments(parser)
     parser.add_argument(
         "-o",

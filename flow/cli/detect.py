@@ -4,7 +4,7 @@ import argparse
 from importlib.resources import files
 from pathlib import Path
 
-from irdc.flow.cli._recipes import image_size_argument
+from irdc.flow.cli._options import image_size_argument
 from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.live.options import add_options
 from irdc.hw.driver.live.urls import is_url

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from irdc.flow.cli._recipes import image_size_argument
+from irdc.flow.cli._options import image_size_argument
 from irdc.flow.cli._scoring import check_plots, scoring_arguments, show
 from irdc.hw.driver.live import options
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from irdc.flow.cli._recipes import image_size_argument
+from irdc.flow.cli._options import image_size_argument
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:

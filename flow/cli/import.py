@@ -2,10 +2,13 @@
 
 import argparse
 import re
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from irdc.flow.cli._options import image_size_argument
 from irdc.hw.driver.errors import IrdcError
+from irdc.hw.driver.live.options import count
 from irdc.hw.driver.spec import CLASSIFIER, THRESHOLD, YOLOS
 
 if TYPE_CHECKING:
@@ -52,10 +55,10 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--threshold",
         type=float,
-        default=THRESHOLD,
         metavar="X",
-        help="the model's lowest score to report (default: %(default)s)",
+        help=f"the model's lowest score to report (default: {THRESHOLD})",
     )
+    image_size_argument(parser)
     parser.add_argument(
         "--calibrate",
         type=Path,
@@ -66,7 +69,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--pictures",
-        type=int,
+        type=partial(count, most=MOST_PICTURES),
         default=PICTURES,
         metavar="N",
         help="how many of them to use (default: %(default)s)",
@@ -75,11 +78,13 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _summary(output: Path, imported: "Imported") -> str:
-    description, spec, macs, report = imported
+    description, spec, macs, report, assumed = imported
     lines = [
         f"Wrote {output}: {macs / 1e6:,.1f} million multiply-accumulates a frame",
         f"  input   {spec.height}×{spec.width}, {description.normalisation}",
     ]
+    if assumed:
+        lines[-1] += ". That is assumed: if it was trained otherwise, give --mean and --std"
     if description.head:
         lines.append(f"  head    {description.head}, {len(spec.classes)} classes")
     for head in spec.tail_heads or spec.heads:
@@ -101,27 +106,30 @@ def run(args: argparse.Namespace) -> None:
         raise IrdcError("give --std with --mean: the graph's input is (pixel - mean) / std")
     if len(sizes) % 2 or not all(0 < size < 1e6 for size in sizes):
         raise IrdcError("--anchors must be pairs of a width and a height, both above 0")
-    if not 1 <= args.pictures <= MOST_PICTURES:
-        raise IrdcError(f"--pictures must be from 1 to {MOST_PICTURES}")
 
     import msgspec
 
     from irdc.flow.frontend.classes import class_names
-    from irdc.flow.frontend.foreign import Description
     from irdc.flow.frontend.importing import choose_pictures, import_model
     from irdc.flow.frontend.normalisation import Normalisation
     from irdc.hw.driver.heads import check_threshold
 
-    check_threshold(args.threshold)
-    description = Description(
-        Normalisation(mean or (0,), std) if std else None,
-        args.head,
-        class_names(args.classes) if args.classes else (),
-        tuple(zip(sizes[::2], sizes[1::2], strict=True)),
-        args.threshold,
+    check_threshold(args.threshold or 0)
+    fields = {
+        "normalisation": Normalisation(mean or (0,), std) if std else None,
+        "head": args.head,
+        "classes": class_names(args.classes) if args.classes else None,
+        "anchors": tuple(zip(sizes[::2], sizes[1::2], strict=True)) or None,
+        "threshold": args.threshold,
+    }
+    imported = import_model(
+        args.file,
+        args.output,
+        {key: value for key, value in fields.items() if value is not None},
+        bgr=args.bgr,
+        image_size=args.image_size,
+        pictures=choose_pictures(args.calibrate, args.pictures) if args.calibrate else [],
     )
-    pictures = choose_pictures(args.calibrate, args.pictures) if args.calibrate else []
-    imported = import_model(args.file, args.output, description, bgr=args.bgr, pictures=pictures)
     facts = {"output": str(args.output), "macs": imported.macs, "calibration": imported.report}
     facts |= msgspec.structs.asdict(imported.description)
     print(msgspec.json.encode(facts).decode() if args.json else _summary(args.output, imported))

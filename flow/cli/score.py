@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from irdc.flow.cli._scoring import check_plots, scoring_arguments, show
+from irdc.hw.driver.live.options import names
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,12 +17,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     )
     scoring_arguments(parser)
     parser.add_argument(
-        "--classes", type=_names, default=(), metavar="A,B", help="score only these classes"
+        "--classes", type=names, default=(), metavar="A,B", help="score only these classes"
     )
-
-
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def run(args: argparse.Namespace) -> None:

@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from irdc.flow.cli._recipes import untrained_arguments
+from irdc.flow.cli._options import untrained_arguments
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from irdc.flow.cli._recipes import set_argument, share_cores
+from irdc.flow.cli._options import set_argument, share_cores
 
 
 def arguments(parser: ArgumentParser) -> None:

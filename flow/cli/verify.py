@@ -4,8 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from irdc.flow.cli._recipes import count
 from irdc.flow.cli.detect import or_samples
+from irdc.hw.driver.live.options import count
 
 BATCH = 16  # Pictures that go through the RTL back to back.
 
@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
     from irdc.hw.driver.bundle import Bundle
     from irdc.hw.driver.errors import IrdcError
     from irdc.hw.driver.letterbox import read_image
-    from irdc.hw.driver.live.sources import expand
+    from irdc.hw.driver.live.sources import VIDEOS, expand
     from irdc.hw.driver.spec import CLASSIFIER
     from irdc.model.data import open_dataset
 
@@ -36,10 +36,14 @@ def run(args: argparse.Namespace) -> int:
     unreadable: list[IrdcError] = []
     names = args.pictures or ([] if args.data else ["samples"])
     paths = expand((path for name in names for path in or_samples(name)), unreadable.append)
+    # A folder's videos are passed over, and one that was named is an error.
+    paths = [path for path in paths if path in names or Path(path).suffix.lower() not in VIDEOS]
     if args.data:
         paths += dict.fromkeys(
             str(sample.path) for sample in open_dataset(args.data, crops=crops, trained=set())
         )
+    if not paths and not unreadable:
+        raise IrdcError("there are no pictures to verify with")
     paths = paths[: args.limit]
 
     from irdc.flow import models, verify

@@ -33,14 +33,16 @@ class Editor:
         self._taken.add(name)
         return name
 
+    def constant(self, array: np.ndarray) -> str:
+        self.model.graph.initializer.append(numpy_helper.from_array(array, name := self.fresh()))
+        return name
+
     def operand(self, value: Operand) -> str:
         """Integer arrays stay integers. Every other constant is float32."""
         if isinstance(value, str):
             return value
         whole = isinstance(value, np.ndarray) and value.dtype == np.int64
-        array = np.asarray(value, np.int64 if whole else np.float32)
-        self.model.graph.initializer.append(numpy_helper.from_array(array, name := self.fresh()))
-        return name
+        return self.constant(np.asarray(value, np.int64 if whole else np.float32))
 
     def add(self, op_type: str, *operands: Operand, output: str = "", **options: Any) -> str:
         inputs, output = list(map(self.operand, operands)), output or self.fresh()
@@ -63,12 +65,15 @@ class Editor:
         options = {"signed": int(signed), "narrow": int(narrow), "rounding_mode": rounding}
         return self.add("Quant", value, scale, zero, bits, output=output, domain=QONNX, **options)
 
-    def rewrite(self, rule: Callable[[onnx.NodeProto], object]) -> None:
+    def visit(self, rule: Callable[[onnx.NodeProto], object]) -> None:
         """Keep each node for which `rule` gives nothing. It adds the nodes that replace others."""
         for node in list(self.model.graph.node):
             self.origin = node.name
             if not rule(node):
                 self.nodes.append(node)
+
+    def rewrite(self, rule: Callable[[onnx.NodeProto], object]) -> None:
+        self.visit(rule)
         self.finish()
 
     def finish(self, outputs: Sequence[str] | None = None) -> None:

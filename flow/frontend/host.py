@@ -4,16 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 import onnx
+from onnx import TensorProto
 
 from irdc.flow.frontend.nodes import attributes
 from irdc.flow.frontend.source import Source
 from irdc.hw.driver.operators import OPERATORS
 from irdc.hw.driver.program import Program, Step
 
+_TYPES = TensorProto.FLOAT, TensorProto.INT32, TensorProto.INT64
+
 
 def runs_on_host(source: Source, node: onnx.NodeProto) -> bool:
     if node.op_type in ("Conv", "MaxPool", "GlobalAveragePool"):
         return len(source.shapes.get(node.input[0], ())) == 4
+    if node.op_type == "Cast" and attributes(node)["to"] not in _TYPES:
+        return False
     if node.op_type == "Pad":
         constant = attributes(node).get("mode", b"constant") == b"constant"
         return constant and np.min(source.constants.get(node.input[1], -1)) >= 0

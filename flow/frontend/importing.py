@@ -1,9 +1,9 @@
 """`irdc import`: records what a graph cannot say about itself, and calibrates a float one."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -14,9 +14,10 @@ from irdc.flow.frontend.calibration import calibrate
 from irdc.flow.frontend.calibration.report import Report
 from irdc.flow.frontend.foreign import Description
 from irdc.flow.frontend.lowering import lower
+from irdc.flow.frontend.resize import set_size
 from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.letterbox import read_image
-from irdc.hw.driver.spec import Spec
+from irdc.hw.driver.spec import YOLOV3, YOLOV5, Spec
 from irdc.hw.progress import working
 from irdc.model import outputs
 from irdc.model.data.files import Tree
@@ -29,10 +30,13 @@ class Imported(NamedTuple):
     spec: Spec
     macs: int
     report: Report | None
+    assumed: bool  # Whether nobody has stated its normalisation.
 
 
 def choose_pictures(places: Sequence[Path], count: int) -> list[Path]:
     """At most `count`, spread evenly over these files and folders."""
+    if absent := [place for place in places if not place.exists()]:
+        raise IrdcError(f"{absent[0]} does not exist")
     found = [
         path
         for place in places
@@ -43,14 +47,9 @@ def choose_pictures(places: Sequence[Path], count: int) -> list[Path]:
     return [found[n] for n in np.linspace(0, len(found) - 1, min(count, len(found)), dtype=int)]
 
 
-def _completed(model: onnx.ModelProto, given: Description, bgr: bool) -> Description:
+def _completed(model: onnx.ModelProto, stated: Mapping[str, Any], bgr: bool) -> Description:
     """Take what the user left out from an earlier import, the file's metadata or its graph."""
     earlier, names = qonnx_file.description_of(model), qonnx_file.notes(model).get("names")
-    stated = {
-        key: value
-        for key, value in msgspec.structs.asdict(given).items()
-        if value != getattr(Description(), key)
-    }
     description = msgspec.structs.replace(earlier, **stated)
     if description.head and not description.classes and names:  # As Ultralytics exports them.
         description = msgspec.structs.replace(
@@ -58,21 +57,28 @@ def _completed(model: onnx.ModelProto, given: Description, bgr: bool) -> Descrip
         )
     if bool(description.head) != bool(description.classes):
         raise IrdcError("for boxes, give both --head and --classes")
+    if "anchors" in stated and description.head not in (YOLOV3, YOLOV5):
+        raise IrdcError(f"--anchors are for a {YOLOV3} or {YOLOV5} head only")
     found = foreign.normalisation_of(foreign.prepare(copy.deepcopy(model)), description)
-    return msgspec.structs.replace(
-        description, normalisation=msgspec.structs.replace(found, bgr=found.bgr or bgr)
-    )
+    found = msgspec.structs.replace(found, bgr=found.bgr or bgr)
+    if earlier.calibrated and found != earlier.normalisation:
+        raise IrdcError(
+            f"it was calibrated for {earlier.normalisation}: "
+            "for another input, calibrate the float file again"
+        )
+    return msgspec.structs.replace(description, normalisation=found)
 
 
 def import_model(
     path: Path,
     output: Path,
-    description: Description,
+    stated: Mapping[str, Any],
     *,
     bgr: bool = False,
+    image_size: tuple[int, int] | None = None,
     pictures: Sequence[Path] = (),
 ) -> Imported:
-    """Write a file that every command takes. Only calibration changes the graph."""
+    """Write a file that every command takes. `stated` holds some fields of a `Description`."""
     outputs.check(output, PURPOSE)
     model, report = qonnx_file.read(path), None
     if pictures and output.exists() and output.samefile(path):
@@ -81,7 +87,10 @@ def import_model(
     with qonnx_file.naming(path):
         if qonnx_file.is_export(model):
             raise IrdcError("irdc exported it, so it needs no import")
-        description = _completed(model, description, bgr)
+        if image_size:
+            set_size(model.graph, *image_size)
+        assumed = not stated.get("normalisation", qonnx_file.description_of(model).normalisation)
+        description = _completed(model, stated, bgr)
         if pictures:
             with working("Calibrating"):
                 report = calibrate(model, description, images)
@@ -93,4 +102,4 @@ def import_model(
         with working("Checking that it can be built"):
             graph = lower(qonnx_file.accelerated(model))
     outputs.write(output, content, PURPOSE)
-    return Imported(description, qonnx_file.spec_of(model), graph.macs, report)
+    return Imported(description, qonnx_file.spec_of(model), graph.macs, report, assumed)

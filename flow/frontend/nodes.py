@@ -12,6 +12,7 @@ QUANTISERS = (*MULTI_BIT, "BipolarQuant", "MultiThreshold")
 CUSTOM = (*QUANTISERS, "DebugMarker", "MaxPoolNHWC", "Trunc")  # Those of QONNX that irdc reads.
 CHANNELS_LAST = "qonnx.custom_op.channels_last"
 PRODUCTS = ("Conv", "ConvTranspose", "Gemm", "MatMul")
+TO_FIRST, TO_LAST = [0, 3, 1, 2], [0, 2, 3, 1]  # Transposes that put the channels there.
 ADDED = ":irdc"  # In the name of every tensor that irdc adds to a user's graph.
 
 _MOST_NAMED = 200  # Of the nodes that share a fault.

@@ -13,10 +13,10 @@ from irdc.flow.frontend.editor import Editor, indices
 from irdc.flow.frontend.nodes import ADDED, MULTI_BIT, PRODUCTS, QUANTISERS
 from irdc.flow.frontend.source import Source
 from irdc.hw.driver.errors import IrdcError
+from irdc.hw.driver.feeds import LUMA, to_grey
 from irdc.hw.driver.operators import OPERATORS
 
 RGB = f"picture{ADDED}"  # The input of a graph that has been given one of RGB bytes.
-LUMA = 38, 75, 15  # ITU-R BT.601, in 128ths. A grey pixel keeps its value.
 WHITE = 255
 
 _KEEP_RANGE = *support.MOVES, "AveragePool", "MaxPool", "Pad"
@@ -35,7 +35,10 @@ class Normalisation(msgspec.Struct, frozen=True):
     bgr: bool = False
 
     def __str__(self) -> str:
-        mean, std = (", ".join(f"{x:g}" for x in values) for values in (self.mean, self.std))
+        mean, std = (
+            f"{x[0]:g}" if len(x) == 1 else "[{:g}, {:g}, {:g}]".format(*x)
+            for x in (self.mean, self.std)
+        )
         return f"(pixel - {mean}) / {std}, {'BGR' if self.bgr else 'RGB'}"
 
     def check(self, channels: int) -> None:
@@ -57,7 +60,7 @@ class Normalisation(msgspec.Struct, frozen=True):
     def apply(self, image: np.ndarray, channels: int) -> np.ndarray:
         """RGB bytes [rows, columns, 3] to the graph's input, [1, channels, rows, columns]."""
         if channels == 1:
-            image = (image @ np.array(LUMA) + 64 >> 7)[..., None]
+            image = to_grey(image)
         planes = image[..., :: -1 if self.bgr else 1].transpose(2, 0, 1)[None]
         mean, std = self.constants()
         return (planes.astype(np.float32, order="C") - mean) / std

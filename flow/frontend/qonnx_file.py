@@ -1,6 +1,7 @@
 """Reading a QONNX file, and what irdc records in one."""
 
 import base64
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ import msgspec
 import onnx
 from google.protobuf.message import DecodeError
 from onnx import helper
+from onnx.external_data_helper import uses_external_data
 
 from irdc.flow.frontend.foreign import Description, adapt
 from irdc.flow.frontend.nodes import shapes
@@ -95,17 +97,35 @@ def naming(path: Path) -> Iterator[None]:
         raise IrdcError(f"{path}: {str(error).splitlines()[0]}") from error
 
 
-def read(path: Path) -> onnx.ModelProto:
-    """A file as it is."""
+def _parse(path: Path) -> tuple[onnx.ModelProto, int]:
+    """A file's own contents, and how many weights it keeps in files beside it."""
+    if (size := path.stat().st_size) <= MAX_BYTES:
+        model = onnx.load(path, format="protobuf", load_external_data=False)
+        outside = sum(math.prod(x.dims) for x in model.graph.initializer if uses_external_data(x))
+        if size + 4 * outside <= MAX_BYTES:
+            return model, outside
+    raise IrdcError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
+
+
+def has_weight_files(path: Path) -> bool:
+    """PyTorch's exporter writes the weights to a second file by default."""
     with naming(path):
-        if path.stat().st_size > MAX_BYTES:
-            raise IrdcError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
-        model = onnx.load(path, format="protobuf")
+        return _parse(path)[1] > 0
+
+
+def read(path: Path) -> onnx.ModelProto:
+    """A file as it is, with all its weights."""
+    with naming(path):
+        model, _ = _parse(path)
         if not 0 < len(model.graph.node) <= MAX_NODES:
             raise IrdcError(f"it has {len(model.graph.node)} nodes, not 1 to {MAX_NODES}")
         version = notes(model).get("irdc.format", str(FORMAT))
         if version != str(FORMAT):
             raise IrdcError(f"it has format {version}, and this irdc reads {FORMAT}: upgrade irdc")
+        try:
+            onnx.load_external_data_for_model(model, str(path.absolute().parent))
+        except ValueError as error:
+            raise IrdcError(f"its file of weights is damaged: {error}") from None
     return model
 
 

@@ -13,8 +13,15 @@ from qonnx.core.onnx_exec import execute_node
 
 from irdc.flow.frontend import foreign, logits, qonnx_file
 from irdc.flow.frontend.forms import OLD_DOMAINS
-from irdc.flow.frontend.forms.channels_last import NCHW, TO_FIRST, TO_LAST
-from irdc.flow.frontend.nodes import is_channels_last, opset, picture_input, shapes
+from irdc.flow.frontend.forms.channels_last import NCHW
+from irdc.flow.frontend.nodes import (
+    TO_FIRST,
+    TO_LAST,
+    is_channels_last,
+    opset,
+    picture_input,
+    shapes,
+)
 from irdc.flow.frontend.normalisation import RAW
 from irdc.flow.frontend.outputs import ROUNDED, output_step
 from irdc.flow.frontend.source import Source
@@ -43,10 +50,8 @@ class Reference:
         self.frozen = qonnx_file.is_frozen(model)
         self._normalisation, self._results = RAW, [[name] for name in self.outputs]
         if not qonnx_file.is_export(model):
-            source, description = (
-                foreign.prepare(copy.deepcopy(model)),
-                qonnx_file.description_of(model),
-            )
+            source = foreign.prepare(copy.deepcopy(model))
+            description = qonnx_file.description_of(model)
             self._normalisation = foreign.normalisation_of(source, description)
             maps = logits.find(source, description.head) if description.head else None
             self._results = maps or [[name] for name in source.outputs]

@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from irdc.flow.frontend import gates, qonnx_file
+from irdc.flow.frontend import format_1, gates, qonnx_file
 from irdc.flow.frontend.nodes import is_channels_last, picture_input
 from irdc.flow.frontend.source import Source
 from irdc.flow.frontend.tidy import tidy
@@ -41,7 +41,7 @@ def _for_input(gate: DynamicScale, tensor: Tensor) -> DynamicScale:
 
 def _lift_gates(model: onnx.ModelProto) -> dict[str, DynamicScale]:
     """Put an identity in each gate's place, since its node holds its size."""
-    source, lifted, nodes = Source(gates.collapsed(model)), {}, []
+    source, lifted, nodes = Source(format_1.with_whole_gates(model)), {}, []
     needed = source.ancestors(source.outputs)
     for node in source.model.graph.node:
         if gates.is_gate(node):
@@ -57,7 +57,7 @@ def _lift_gates(model: onnx.ModelProto) -> dict[str, DynamicScale]:
     return lifted
 
 
-def _set_size(graph: onnx.GraphProto, height: int, width: int) -> None:
+def set_size(graph: onnx.GraphProto, height: int, width: int) -> None:
     for node in graph.node:
         if node.op_type == "ReduceSum":  # The constant that makes it a mean would now be wrong.
             raise IrdcError(f"the layer {node.name!r} was made for one picture size")
@@ -72,7 +72,7 @@ def _set_size(graph: onnx.GraphProto, height: int, width: int) -> None:
 
 def _resize_export(model: onnx.ModelProto, height: int, width: int) -> None:
     spec, lifted = qonnx_file.spec_of(model), _lift_gates(model)
-    _set_size(model.graph, height, width)
+    set_size(model.graph, height, width)
     tidy(model)
     source = Source(model)
     for node in model.graph.node:
@@ -97,7 +97,7 @@ def resize(model: onnx.ModelProto, height: int, width: int) -> None:
         if qonnx_file.is_export(model):
             _resize_export(model, height, width)
         else:
-            _set_size(model.graph, height, width)
+            set_size(model.graph, height, width)
             qonnx_file.accelerated(deepcopy(model))
     except (IrdcError, ValueError, onnx.shape_inference.InferenceError) as error:
         raise IrdcError(

@@ -13,6 +13,7 @@ AFFINE = "Add", "BatchNormalization", "Div", "Identity", "Mul", "Neg", "Sub"
 CLIPS = "Clip", "Relu"
 MOVES = "Concat", "DepthToSpace", "Gather", "Reshape", "Resize", "SpaceToDepth"
 WHOLE_MAP = "GlobalAveragePool", "GlobalMaxPool", "ReduceMax", "ReduceMean", "ReduceSum"
+AVERAGES = "AveragePool", "GlobalAveragePool", "ReduceMean", "ReduceSum"
 POOLS = "AveragePool", "MaxPool", *WHOLE_MAP
 POINTWISE = {*ELEMENTWISE, *QUANTISERS, "BatchNormalization", "Erf"} - {"GreaterOrEqual", "Where"}
 
@@ -112,6 +113,8 @@ def _pointwise_fault(source: Source, node: onnx.NodeProto) -> str | None:
     if any(source.shapes[name] != source.shapes[result] for name in live) or (
         len(source.lineages[result]) == 1 and len(live) > 1 and not is_sum(source, node)
     ):
+        if node.op_type == "Mul":
+            return "it multiplies two branches: train without squeeze-and-excitation or attention"
         return "two branches can meet only in a sum of equal shapes, or a concatenation of channels"
     if node.op_type in QUANTISERS and live != node.input[:1]:
         return "its scale must be a constant, not worked out from each picture"
@@ -153,10 +156,8 @@ def _pool_fault(source: Source, node: onnx.NodeProto) -> str | None:
 
 
 def _move_fault(source: Source, node: onnx.NodeProto) -> str | None:
-    options, (before, after) = (
-        attributes(node),
-        (source.shapes[n] for n in (node.input[0], node.output[0])),
-    )
+    options = attributes(node)
+    before, after = source.shapes[node.input[0]], source.shapes[node.output[0]]
     data = node.input if node.op_type == "Concat" else node.input[:1]
     if source.live_inputs(node) != list(data):
         return "it must move the picture's own values, by a fixed pattern"

@@ -64,10 +64,8 @@ def divide(source: Source) -> Division:
             f"its weights are not quantised, from {layers[0].name!r} on: "
             "make an 8-bit copy with `irdc import --calibrate PICTURES`"
         )
-    needed, accelerated = (
-        source.ancestors(quantised),
-        source.ancestors(_possible_ends(source, faults)),
-    )
+    needed = source.ancestors(quantised)
+    accelerated = source.ancestors(_possible_ends(source, faults))
     tail = [node for node in source.nodes if node.output[0] not in accelerated]
     stranded = [
         (node, "neither the accelerator nor the host runs it: end the network before it")

@@ -114,7 +114,10 @@ def check(model: onnx.ModelProto) -> None:
     graph = model.graph
     picture = picture_input(graph)
     if not all(0 < dim.dim_value <= MAX_SIDE for dim in picture.type.tensor_type.shape.dim[1:]):
-        raise IrdcError(f"the picture's height and width must be fixed, and at most {MAX_SIDE}")
+        raise IrdcError(
+            f"the picture's height and width must be fixed, and at most {MAX_SIDE}: "
+            "set them with `irdc import --image-size`"
+        )
     if opset(model) not in OPSETS:
         raise IrdcError(f"it has opset {opset(model)}; export it with {OPSETS[0]} to {OPSETS[-1]}")
     picture.type.tensor_type.shape.dim[0].dim_value = 1

@@ -1,4 +1,4 @@
-"""Where a graph's convolutions and pools look."""
+"""Where a graph's convolutions and pools look, and with what weights."""
 
 import numpy as np
 import onnx
@@ -29,6 +29,18 @@ def window_of(source: Source, node: onnx.NodeProto, more: Pads = NO_PADS) -> Win
         spare = shape[axis] + pads[axis] + pads[axis + 2] - window.reach(axis) - 1
         pads[axis + 2] += -spare % window.stride[axis]
     return window._replace(pads=tuple(np.add(pads, more).tolist()))
+
+
+def filters_of(source: Source, node: onnx.NodeProto) -> np.ndarray:
+    """A layer's or an average's weights, as [filters, rows, columns, channels of a group]."""
+    if node.op_type in support.AVERAGES:
+        window, channels = window_of(source, node), source.shapes[node.input[0]][1]
+        each = 1 if node.op_type == "ReduceSum" else 1 / window.taps
+        return np.full((channels, *window.kernel, 1), float(each))
+    weights, options = source.constant(node.input[1]).astype(float), attributes(node)
+    if node.op_type != "Conv":
+        weights = (weights if options.get("transB") else weights.T)[..., None, None]
+    return weights.transpose(0, 2, 3, 1) * options.get("alpha", 1)
 
 
 def conv_options(window: Window, groups: int) -> dict:

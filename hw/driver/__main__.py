@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from . import load
-from .errors import IrdcError
+from .errors import IrdcError, message
 from .live.command import detect
 from .live.options import Parser, add_options
 
@@ -15,6 +15,6 @@ add_options(parser)
 try:
     sys.exit(detect(lambda: load(Path(__file__).parent.parent), parser.parse_args()))
 except (IrdcError, OSError) as error:
-    sys.exit(f"irdc: {error}")
+    sys.exit(message(error))
 except KeyboardInterrupt:
     sys.exit(130)

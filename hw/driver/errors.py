@@ -3,3 +3,10 @@
 
 class IrdcError(Exception):
     """Its message names the cause; the command line prints it without a traceback."""
+
+
+def message(error: IrdcError | OSError) -> str:
+    """The line that a command ends with."""
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"irdc: {error.filename}: {error.strerror}"
+    return f"irdc: {error}"

@@ -1,12 +1,11 @@
 """Pictures to network inputs, in the integer arithmetic of the accelerator's shell."""
 
-import os
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,14 +16,17 @@ from .errors import IrdcError
 Picture = NDArray[np.uint8]
 
 PAD = 114  # the border's grey
+SUFFIXES = (  # of the pictures that a folder is searched for
+    *(".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".avif"),
+    *(".tif", ".tiff", ".ppm", ".pgm"),
+)
 MAX_PIXELS = 80_000_000  # the largest file that read_image decodes
 
 # Tags of TIFF and EXIF
 _WIDTH, _HEIGHT, _PHOTOMETRIC, _ORIENTATION, _SAMPLE_FORMAT = 256, 257, 262, 274, 339
 
 
-@dataclass(frozen=True)
-class Axis:
+class Axis(NamedTuple):
     """Along one axis, `source` pixels of the picture become `size` pixels, from `offset` on."""
 
     source: int
@@ -47,8 +49,7 @@ class Axis:
         return np.clip((centres >> 8) - 128, 0, (self.source - 1) << 8).astype(np.intp)
 
 
-@dataclass(frozen=True)
-class Placement:
+class Placement(NamedTuple):
     """Where a picture lands in the network's input: as large as fits, and centred."""
 
     y: Axis
@@ -128,11 +129,11 @@ class Header(NamedTuple):
     orientation: int
 
 
-def read_header(path: str | Path) -> Header:
-    """Describe a picture without decoding its pixels."""
-    with _opened(path) as file:
+def read_header(path: str | Path, content: bytes | None = None) -> Header:
+    """Describe a picture without decoding it. `content` is its file, if that has been read."""
+    with _opened(path, content) as (file, stream):
         # PNG's own getexif decodes the pixels, in case the tags follow them, as ImageMagick's do.
-        late = file.format == "PNG" and b"eXIf" in _tail(path)
+        late = file.format == "PNG" and b"eXIf" in _tail(stream)
         tags = file.getexif() if late else Image.Image.getexif(file)
         # Pillow gives a TIFF's size as stored or as turned, depending on its version.
         width, height = (tags[_WIDTH], tags[_HEIGHT]) if file.format == "TIFF" else file.size
@@ -142,15 +143,14 @@ def read_header(path: str | Path) -> Header:
     return Header(width, height, orientation)
 
 
-def _tail(path: str | Path) -> bytes:
-    with Path(path).open("rb") as stream:
-        stream.seek(max(0, stream.seek(0, os.SEEK_END) - (1 << 17)))
-        return stream.read()
+def _tail(stream: BinaryIO) -> bytes:
+    stream.seek(max(0, stream.seek(0, io.SEEK_END) - (1 << 17)))
+    return stream.read()
 
 
 def read_image(path: str | Path) -> Picture:
     """Read a picture as 8-bit RGB, turned as its EXIF tag says. Transparency is dropped."""
-    with _opened(path) as file:
+    with _opened(path) as (file, _):
         # Pillow turns a TIFF as it decodes it.
         image = file if file.format == "TIFF" else ImageOps.exif_transpose(file)
         if image.mode[0] not in "IF":
@@ -180,13 +180,16 @@ def _to_8_bits(values: np.ndarray) -> Picture:
 
 
 @contextmanager
-def _opened(path: str | Path) -> Iterator[Image.Image]:
+def _opened(
+    path: str | Path, content: bytes | None = None
+) -> Iterator[tuple[Image.Image, BinaryIO]]:
     try:
         # Given a name, Pillow maps an uncompressed TIFF into memory, and scrambles a turned one.
-        with Path(path).open("rb") as stream, Image.open(stream) as file:
+        stream = Path(path).open("rb") if content is None else io.BytesIO(content)  # noqa: SIM115
+        with stream, Image.open(stream) as file:
             if file.width * file.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            yield file
+            yield file, stream
     except Image.DecompressionBombError:
         raise IrdcError(f"{path} has more than {MAX_PIXELS:,} pixels") from None
     except Image.UnidentifiedImageError:

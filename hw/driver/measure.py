@@ -18,7 +18,7 @@ from . import heads, load
 from .bundle import Bundle
 from .decode import KEEP_ALL
 from .detector import Detector
-from .errors import IrdcError
+from .errors import IrdcError, message
 
 PREDICTED = "schedule", "clock_mhz", "cycles_per_frame", "latency_cycles", "estimated_resources"
 FRAMES = 8, 1000  # The fewest and the most
@@ -58,9 +58,8 @@ def run_frames(bundle: Bundle, detector: Detector, frames: int) -> dict[str, Any
     }
     if spec.classes:
         start = time.perf_counter()
-        figures["fps_with_boxes"] = len(list(detector.stream([image] * frames))) / (
-            time.perf_counter() - start
-        )
+        results = list(detector.stream([image] * frames))
+        figures["fps_with_boxes"] = len(results) / (time.perf_counter() - start)
     return figures
 
 
@@ -117,4 +116,4 @@ if __name__ == "__main__":
     try:
         sys.exit(main())
     except (IrdcError, OSError) as error:
-        sys.exit(f"irdc: {error}")
+        sys.exit(message(error))

@@ -27,6 +27,11 @@ def _log_softmax(x: Array, axis: int = -1) -> Array:
     return x - np.log(np.exp(x).sum(axis, keepdims=True))
 
 
+def _div(a: Array, b: Array) -> Array:
+    """Integers, such as a TopK's indices, are rounded towards 0."""
+    return (a / b).astype(a.dtype) if a.dtype.kind == "i" else a / b
+
+
 def _hard_sigmoid(x: Array, alpha: float = 0.2, beta: float = 0.5) -> Array:
     return (alpha * x + beta).clip(0, 1)
 
@@ -121,7 +126,7 @@ ELEMENTWISE: Mapping[str, Callable[..., Array]] = {
     "BipolarQuant": lambda x, scale=1: np.where(x < 0, np.float32(-1), np.float32(1)) * scale,
     "Ceil": np.ceil,
     "Clip": np.clip,
-    "Div": np.divide,
+    "Div": _div,
     "Elu": lambda x, alpha=1.0: np.where(x < 0, alpha * np.expm1(np.minimum(x, 0)), x),
     "Exp": np.exp,
     "Floor": np.floor,

@@ -16,9 +16,7 @@ BATCH = 16  # Inputs that go through together, which bounds the memory.
 
 class Step(NamedTuple):
     operator: str
-    inputs: Sequence[
-        int
-    ]  # Values are numbered: the inputs, the constants, then each step's result.
+    inputs: Sequence[int]  # Counting the program's inputs, its constants, then each step's result
     options: Mapping[str, Any]
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from PIL import Image
 
-from irdc.hw.driver.letterbox import read_image
+from irdc.hw.driver.errors import IrdcError
+from irdc.hw.driver.letterbox import Header, read_header, read_image
 
 _JPEG, _SCAN, _END = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
 _MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")  # Any that ends a JPEG scan's data
@@ -23,9 +24,13 @@ def _looks_whole(content: bytes) -> bool:
     return True
 
 
-def read_checked(path: Path) -> bytes:
-    """A picture file's bytes. It raises what `read_image` would."""
-    content = path.read_bytes()
+def read_checked(path: Path) -> tuple[Header, bytes]:
+    """A picture's header and its file's bytes. It raises what `read_image` would."""
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise IrdcError(f"cannot read {path}: {error.strerror}") from None
+    header = read_header(path, content)
     if not _looks_whole(content):
         read_image(path)
-    return content
+    return header, content

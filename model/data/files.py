@@ -13,11 +13,11 @@ from typing import TypeVar
 import msgspec
 
 from irdc.hw.driver.errors import IrdcError
+from irdc.hw.driver.letterbox import SUFFIXES
 from irdc.model.catalog import LAST
 
 T = TypeVar("T")
 
-PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm")
 LABEL_FOLDERS = {"annotation", "annotations", "label", "label_2", "labels"}
 PICTURE_FOLDERS = {"image", "image_2", "images", "jpegimages"}
 KINDS = LABEL_FOLDERS | PICTURE_FOLDERS
@@ -37,7 +37,7 @@ class Tree:
         for top in sorted(tops):
             if not set(top.parents).intersection(tops):
                 self._walk(top)
-        self.pictures = self.ending(*PICTURES)
+        self.pictures = self.ending(*SUFFIXES)
 
     def _walk(self, top: Path) -> None:
         def refuse(error: OSError) -> None:

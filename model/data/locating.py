@@ -10,7 +10,8 @@ from pathlib import Path
 from unicodedata import normalize
 from urllib.parse import unquote
 
-from irdc.model.data.files import KINDS, PICTURE_FOLDERS, PICTURES
+from irdc.hw.driver.letterbox import SUFFIXES
+from irdc.model.data.files import KINDS, PICTURE_FOLDERS
 from irdc.model.data.roles import Folder, plain_role, role
 
 _UPLOADED = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio puts this before a file's name.
@@ -25,7 +26,7 @@ def _composed(name: str) -> str:
 
 
 def _stem(name: str) -> str:
-    return name[: name.rfind(".")] if name.lower().endswith(PICTURES) else name
+    return name[: name.rfind(".")] if name.lower().endswith(SUFFIXES) else name
 
 
 def _ending(folder: Folder, depth: int) -> Folder:

@@ -76,7 +76,10 @@ def _open(record: Record, need_picture: bool, check: bool) -> tuple[Header | Non
     """The picture's header, unless it can be done without, and with `check` its fingerprint."""
     path = record.picture
     try:
-        return read_header(path), fingerprint(read_checked(path)) if check else b""
+        if not check:
+            return read_header(path), b""
+        header, content = read_checked(path)
+        return header, fingerprint(content)
     except IrdcError:
         if need_picture or record.labels.relative:
             raise

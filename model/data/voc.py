@@ -1,5 +1,6 @@
 """PASCAL VOC: an XML file for each picture."""
 
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from lxml import etree
 
 from irdc.hw.driver.errors import IrdcError
-from irdc.model.data.files import MAX_LABEL_BYTES, Tree, numbers, read_bytes
+from irdc.model.data.files import MAX_LABEL_BYTES, Tree, read_bytes
 from irdc.model.data.layout import Layout
 from irdc.model.data.names import class_name
 from irdc.model.data.source import Labels, Object, Source, corners
@@ -30,9 +31,11 @@ class _Fault(ValueError):
 
 def _number(element: etree._Element) -> float:
     try:
-        return numbers([element.text or ""])[0]
+        if math.isfinite(value := float(element.text or "")):
+            return value
     except ValueError:
-        raise _Fault(element, f"<{element.tag}> is {element.text or ''!r}, not a number") from None
+        pass
+    raise _Fault(element, f"<{element.tag}> is {element.text or ''!r}, not a number")
 
 
 def _object(element: etree._Element) -> Object:

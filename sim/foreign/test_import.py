@@ -8,6 +8,7 @@ import pytest
 import torch
 from brevitas import nn as qnn
 from brevitas import quant
+from PIL import Image
 from torch import nn
 
 from irdc.flow.backends import open_detector
@@ -97,6 +98,8 @@ def test_another_normalisation_is_asked_for_and_then_used(write, agrees, first, 
         (("--head", "classifier", "--classes", "nowhere.txt"), "no file nowhere.txt"),
         (("--mean", "0.5", "--std", "0.5"), "pixel units"),
         (("--mean", "1", "2", "--std", "3"), "one for each of 3 channels"),
+        (("--head", "yolox", "--classes", "voc", "--anchors", "1,2"), "yolov5 head only"),
+        (("--calibrate", "nowhere"), "irdc: nowhere does not exist"),
         (("--mean", "127"), "give --std"),
         (("--threshold", "30"), "from 0 to 1"),
     ],
@@ -164,3 +167,49 @@ def test_cocos_names_are_in_the_order_of_its_own_categories(shared_data):
     labels = json.loads((shared_data / "coco/annotations/instances_val2017.json").read_bytes())
     categories = sorted(labels["categories"], key=lambda each: each["id"])
     assert class_names("coco") == tuple(each["name"] for each in categories)
+
+
+def test_a_second_import_keeps_all_that_it_does_not_state(write, capsys):
+    path = write(stem(), head(8, 25))
+    assert imported(path, "--head", "yolox", "--classes", "voc", "--threshold", 0.6) == 0
+    assert "assumed" in capsys.readouterr().out
+    new = path.with_name("new.onnx")
+    assert imported(new, "--threshold", 0.3) == 0
+    spec = qonnx_file.spec_of(qonnx_file.load(new))
+    assert (spec.kind, len(spec.classes), spec.threshold) == ("yolox", 20, 0.3)
+
+
+def test_a_float_classifier_of_no_fixed_size(write, tmp_path, capsys):
+    layers = nn.Conv2d(3, 8, 3), nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(8, 20)
+    free = {"input_names": ["x"], "dynamic_axes": {"x": {0: "n", 2: "rows", 3: "columns"}}}
+    path = write(*layers, exporter=torch.onnx.export, **free)
+    for index, image in enumerate([IMAGE, IMAGE // 3]):
+        Image.fromarray(image).save(tmp_path / f"{index}.png")
+    options = "--head", "classifier", "--classes", "voc", "--calibrate", tmp_path, *CENTRED
+    assert imported(path, *options) == 1
+    assert "--image-size" in capsys.readouterr().err
+    assert imported(path, *options, "--image-size", "10x14") == 0
+    printed = capsys.readouterr().out
+    assert "10×14" in printed and "IoU" not in printed and "assumed" not in printed
+
+    assert imported(path.with_name("new.onnx"), *IMAGENET) == 1
+    assert "calibrated for (pixel - 127.5) / 127.5" in capsys.readouterr().err
+
+
+def test_weights_in_a_second_file_reach_the_bundle_even_when_only_they_change(write, tmp_path):
+    model, path = onnx.load(write(stem(), head())), tmp_path / "parts.onnx"
+    weights, bundle, found = tmp_path / "weights", tmp_path / "bundle", []
+    onnx.save(model, path, save_as_external_data=True, location=weights.name, size_threshold=128)
+    values = np.fromfile(weights, np.float32)
+    for each in values, -values:
+        each.tofile(weights)
+        assert main(["build", str(path), "--board", "pynq-z2", "-o", str(bundle)]) == 0
+        weights.unlink()
+        with open_detector(bundle) as detector:
+            found += next(detector.outputs([IMAGE]))
+    assert not np.array_equal(*found)
+    assert open_detector(bundle, image_size=(20, 24)).spec.heads[0].rows == 20
+
+    values[:-1].tofile(weights)
+    with pytest.raises(IrdcError, match=r"parts\.onnx: its file of weights is damaged"):
+        open_detector(path)

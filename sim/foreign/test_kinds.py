@@ -219,6 +219,10 @@ ENDS = {
         nn.Linear(96, 5),
         nn.LogSoftmax(1),
     ),
+    "row of the best cell": lambda: (
+        head(8, 1),
+        does(lambda x: x.flatten(1).topk(3).indices.div(16, rounding_mode="trunc").float()),
+    ),
     "reshapes": lambda: (head(), does(lambda x: x.unflatten(1, (2, 3)).permute(0, 1, 3, 4, 2))),
     "channels last": lambda: (
         does(lambda x: x.permute(0, 2, 3, 1).flatten(1)),
@@ -312,7 +316,7 @@ def test_every_offending_node_is_named_at_once(write, tmp_path, capsys):
         "/1/Conv' (Conv)": (nn.Conv2d(8, 8, 1), "weights are not quantised"),
         "/2/InstanceNormalization": (nn.InstanceNorm2d(8), "use a batch norm"),
         "/3/Resize": (nn.Upsample(scale_factor=2, mode="bilinear"), "nearest"),
-        "/4/Mul": (gate, "two branches can meet only"),
+        "/4/Mul": (gate, "multiplies two branches"),
         "/5/Pad": (nn.ReflectionPad2d(1), "with a constant"),
         "/6/Conv": (conv(8, 8), "put a quantiser before it"),
     }
@@ -323,6 +327,9 @@ def test_every_offending_node_is_named_at_once(write, tmp_path, capsys):
         assert any(name in line and advice in line for line in lines), name
 
 
-def test_an_operator_that_the_host_lacks_is_named(write):
-    with pytest.raises(IrdcError, match=r"CumSum.*end the network before it"):
-        qonnx_file.load(write(stem(), head(), does(lambda x: x.cumsum(2))))
+@pytest.mark.parametrize(
+    ("name", "end"), [("CumSum", lambda x: x.cumsum(2)), ("Cast", lambda x: x.double().exp())]
+)
+def test_an_operator_that_the_host_lacks_is_named(write, name, end):
+    with pytest.raises(IrdcError, match=rf"{name}.*end the network before it"):
+        qonnx_file.load(write(stem(), head(), does(end)))

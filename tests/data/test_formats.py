@@ -37,6 +37,7 @@ NAMES = "names: [cat, dog]\n"
 LAYOUTS = {
     "labelImg VOC": {"a.JPG": SIZE, "a.xml": DOG},
     "labelImg VOC, saved elsewhere": {"photos/a.png": SIZE, "boxes/a.xml": DOG},
+    "saved by a browser": {"a.jfif": SIZE, "a.txt": YOLO, "classes.txt": "cat\ndog\n"},
     "labelImg YOLO": {"a.jpg": SIZE, "a.txt": YOLO, "classes.txt": "cat\ndog\n"},
     "VOC with masks": {
         "VOC2012/JPEGImages/a.jpg": SIZE,

@@ -61,6 +61,18 @@ def test_a_damaged_graph_is_refused_or_runs(tmp_path_factory, damage, node, tens
 
 
 @pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        (["import", "no.onnx", "-o", "new.onnx"], "irdc: no.onnx: No such file or directory\n"),
+        (["detect", "no.onnx", "samples"], "irdc: no.onnx does not exist\n"),
+    ],
+)
+def test_a_missing_file_is_named(capsys, command, message):
+    assert main(command) == 1
+    assert capsys.readouterr().err == message
+
+
+@pytest.mark.parametrize(
     ("name", "factor", "message"),
     [
         ("/blocks.0/sign/act_quant/export_handler/Constant_output_0", 0, "a scale above 0"),

@@ -9,13 +9,13 @@ from onnx import TensorProto
 from irdc.flow.frontend import pointwise, support
 from irdc.flow.frontend.calibration import arithmetic, ranges, tables
 from irdc.flow.frontend.calibration.arithmetic import Stored, Sums, Target
-from irdc.flow.frontend.calibration.sensitivity import AVERAGES, filters_of
 from irdc.flow.frontend.calibration.statistics import Seen
 from irdc.flow.frontend.editor import Editor, indices
 from irdc.flow.frontend.nodes import PRODUCTS, attributes
 from irdc.flow.frontend.normalisation import WHITE, Normalisation
 from irdc.flow.frontend.source import Source
-from irdc.flow.frontend.windows import padding, window_of
+from irdc.flow.frontend.support import AVERAGES
+from irdc.flow.frontend.windows import filters_of, padding, window_of
 
 _KEPT = {*support.MOVES, *support.POOLS, "Pad"} - {*AVERAGES}  # They work on integers as they are.
 _HARMLESS = 0.0005  # The share of all the error that one layer may add, to be quicker.
@@ -102,10 +102,8 @@ class Rewriter:
                 stored = stored._replace(name=flat)
         else:
             addends = [part for part in parts if isinstance(part, Stored)]
-            stored, variance = (
-                arithmetic.requantise(self.editor, addends, target, rank),
-                np.zeros(1),
-            )
+            stored = arithmetic.requantise(self.editor, addends, target, rank)
+            variance = np.zeros(1)
         harm = self._sensitivity[name] * (variance + target.scale**2 / 12)
         self._harm[self.editor.origin] += harm.sum()
         return stored

@@ -11,26 +11,12 @@ import numpy as np
 import onnx
 
 from irdc.flow.frontend import pointwise, runtime, support
-from irdc.flow.frontend.nodes import PRODUCTS, attributes
+from irdc.flow.frontend.nodes import PRODUCTS
 from irdc.flow.frontend.source import Source
-from irdc.flow.frontend.windows import window_of
+from irdc.flow.frontend.windows import filters_of, window_of
 
-AVERAGES = "AveragePool", "GlobalAveragePool", "ReduceMean", "ReduceSum"
 PICTURES = 3
 _NUDGE = 0.01  # For an activation's slope.
-
-
-def filters_of(source: Source, node: onnx.NodeProto) -> np.ndarray:
-    """A layer's or an average's weights, as [filters, rows, columns, channels of a group]."""
-    if node.op_type in AVERAGES:
-        window, channels = window_of(source, node), source.shapes[node.input[0]][1]
-        each = 1 if node.op_type == "ReduceSum" else 1 / window.taps
-        return np.full((channels, *window.kernel, 1), float(each))
-    weights, options = source.constant(node.input[1]).astype(float), attributes(node)
-    if node.op_type != "Conv":
-        weights = (weights if options.get("transB") else weights.T)[..., None, None]
-    return weights.transpose(0, 2, 3, 1) * options.get("alpha", 1)
-
 
 Planes = dict[str, np.ndarray]  # Tensors as [channels, pixels].
 
@@ -51,9 +37,8 @@ def _through_window(
         else:
             groups = channels // filters.shape[3]
             weights = filters[:, down, across].reshape(groups, -1, filters.shape[3]).swapaxes(1, 2)
-            total[:, taps] += (weights @ gradient.reshape(groups, -1, len(taps))).reshape(
-                channels, -1
-            )
+            reaching = weights @ gradient.reshape(groups, -1, len(taps))
+            total[:, taps] += reaching.reshape(channels, -1)
     return total[:, :-1]
 
 
@@ -103,9 +88,8 @@ def sensitivities(
         }
         for node in reversed(nodes):
             if (gradient := gradients.pop(node.output[0], None)) is not None:
-                found[node.output[0]] = found[node.output[0]] + np.square(gradient).sum(1) / len(
-                    feeds
-                )
+                harm = np.square(gradient).sum(1) / len(feeds)
+                found[node.output[0]] = found[node.output[0]] + harm
                 for name, more in _backward(source, node, gradient, values).items():
                     gradients[name] = gradients.get(name, 0) + more
     return found

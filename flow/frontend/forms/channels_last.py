@@ -7,12 +7,11 @@ import onnx
 from onnx import helper
 
 from irdc.flow.frontend.editor import Editor
-from irdc.flow.frontend.nodes import QUANTISERS, attributes, is_channels_last
+from irdc.flow.frontend.nodes import QUANTISERS, TO_FIRST, TO_LAST, attributes, is_channels_last
 from irdc.flow.frontend.source import Source
 from irdc.hw.driver.operators import ELEMENTWISE
 
 NCHW = ":nchw"
-TO_FIRST, TO_LAST = [0, 3, 1, 2], [0, 2, 3, 1]
 
 
 class _Converter:
@@ -34,12 +33,8 @@ class _Converter:
 
     def twin(self, node: onnx.NodeProto) -> onnx.NodeProto | None:
         """The channels-first node that gives `node`'s channels-last result, if there is one."""
-        op_type, domain, options, inputs = (
-            node.op_type,
-            node.domain,
-            attributes(node),
-            [*node.input],
-        )
+        op_type, domain = node.op_type, node.domain
+        options, inputs = attributes(node), list(node.input)
         follows = not self.turned.isdisjoint(inputs)
         if (
             op_type == "Transpose"
@@ -94,9 +89,6 @@ def to_channels_first(model: onnx.ModelProto) -> None:
         sizes = [picture.type.tensor_type.shape.dim[axis].dim_value for axis in TO_FIRST]
         element = picture.type.tensor_type.elem_type
         picture.CopyFrom(helper.make_tensor_value_info(picture.name + NCHW, element, sizes))
-    for node in list(graph.node):
-        converter.editor.origin = node.name
-        if not converter.convert(node):
-            converter.editor.nodes.append(node)
+    converter.editor.visit(converter.convert)
     outputs = converter.source.outputs
     converter.editor.finish([name + NCHW * (name in converter.turned) for name in outputs])

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import onnx
 
-from irdc.flow.frontend import gates, pointwise, support
+from irdc.flow.frontend import format_1, pointwise, support
 from irdc.flow.frontend.lowering import activations, handlers, rounding
 from irdc.flow.frontend.lowering.builder import Builder
 from irdc.flow.frontend.lowering.linear import Values
@@ -184,7 +184,7 @@ def _input_of(source: Source) -> Tensor:
 
 def lower(model: onnx.ModelProto) -> Graph:
     """The integer graph of a model that `qonnx_file.load` gave."""
-    source = Source(gates.collapsed(model))
+    source = Source(format_1.with_whole_gates(model))
     walk, picture = _Walk(source), _input_of(source)
     walk.values.known[source.input] = Value.of(picture)
     faults: list[Fault] = []

@@ -56,7 +56,7 @@ def add_tile_options(parser: argparse._ActionsContainer) -> None:
     add("--tile", action="store_true", help="find small objects in overlapping tiles too")
     add(
         "--tile-size",
-        type=_count,
+        type=count,
         metavar="N",
         help="a tile's longer side in pixels (default: the network's)",
     )
@@ -78,7 +78,7 @@ def add_tile_options(parser: argparse._ActionsContainer) -> None:
 def _add_outputs(add: Callable[..., object]) -> None:
     add("-o", "--out", type=Path, metavar="DIR", help="write pictures and videos with their boxes")
     add("--json", action="store_true", help="print a line of JSON for each frame")
-    add("--frames", type=_count, metavar="N", help="stop after this many frames in all")
+    add("--frames", type=count, metavar="N", help="stop after this many frames in all")
     add(
         "--serve",
         type=_address,
@@ -91,12 +91,12 @@ def add_selection_options(parser: argparse._ActionsContainer) -> None:
     add = parser.add_argument
     add(
         "--classes",
-        type=_names,
+        type=names,
         action="extend",
         metavar="A,B",
         help="report only these classes",
     )
-    add("--max-boxes", type=_count, metavar="N", help="keep the best N in a frame (default: 300)")
+    add("--max-boxes", type=count, metavar="N", help="keep the best N in a frame (default: 300)")
     add(
         "--nms-iou",
         type=float,
@@ -140,7 +140,7 @@ def _add_cameras(add: Callable[..., object]) -> None:
     for option, metavar, about, parse in (
         ("size", "WIDTHxHEIGHT", "a size, such as 1280x720", _size),
         ("format", "CODE", "a format, such as MJPG or YUYV", _fourcc),
-        ("rate", "FPS", "a number of frames a second", _count),
+        ("rate", "FPS", "a number of frames a second", count),
     ):
         add(
             f"--camera-{option}",
@@ -184,9 +184,9 @@ def _given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _count(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise argparse.ArgumentTypeError(f"{text} is not a positive whole number")
+def count(text: str, most: int = 10**9) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= most:
+        raise argparse.ArgumentTypeError(f"must be a whole number from 1 to {most:,}, not {text}")
     return int(text)
 
 
@@ -196,10 +196,10 @@ def _seconds(text: str) -> float:
     return float(text)
 
 
-def _names(text: str) -> list[str]:
-    if not (names := [name.strip() for name in text.split(",") if name.strip()]):
+def names(text: str) -> list[str]:
+    if not (listed := [name.strip() for name in text.split(",") if name.strip()]):
         raise argparse.ArgumentTypeError("name a class")
-    return names
+    return listed
 
 
 def _address(text: str) -> tuple[str, int]:
@@ -212,7 +212,7 @@ def _address(text: str) -> tuple[str, int]:
 def _size(text: str) -> tuple[int, int]:
     if not (match := re.fullmatch(r"(\d+)[xX×](\d+)", text)):
         raise argparse.ArgumentTypeError(f"{text} is not WIDTHxHEIGHT")
-    return _count(match[1]), _count(match[2])
+    return count(match[1]), count(match[2])
 
 
 def _fourcc(text: str) -> str:

@@ -8,14 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import IrdcError
-from ..letterbox import Picture
+from ..letterbox import SUFFIXES, Picture
 from ..tiles import Window
 from .urls import is_url, may_be_url, public_name
 
-PICTURES = {
-    *(".avif", ".bmp", ".gif", ".heic", ".jfif", ".jpeg", ".jpg"),
-    *(".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"),
-}
+PICTURES = {*SUFFIXES, ".gif", ".heic"}
 VIDEOS = {
     *(".3gp", ".avi", ".flv", ".h264", ".m4v", ".mjpeg", ".mjpg", ".mkv"),
     *(".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ogv", ".ts", ".webm", ".wmv"),

@@ -1,10 +1,14 @@
-"""The options that the commands which take recipes share."""
+"""Options that several commands share."""
 
 import argparse
 import os
 import re
+from functools import partial
 
+from irdc.hw.driver.live.options import count
 from irdc.model.catalog import CLASSES
+
+small_count = partial(count, most=10_000)  # Of things that are each slow to make
 
 
 def set_argument(parser: argparse.ArgumentParser) -> None:
@@ -15,12 +19,6 @@ def set_argument(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="change the recipe, as in epochs=10, image_size=192x320 or optimiser.rate=1e-3",
     )
-
-
-def count(text: str) -> int:
-    if not text.isdecimal() or not 1 <= int(text) <= 10_000:
-        raise argparse.ArgumentTypeError(f"must be a whole number from 1 to 10000, not {text}")
-    return int(text)
 
 
 def _height_and_width(text: str) -> tuple[int, int]:
@@ -40,7 +38,7 @@ def image_size_argument(parser: argparse.ArgumentParser) -> None:
 
 def untrained_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--classes", type=count, default=CLASSES, help="of a recipe (default: %(default)s)"
+        "--classes", type=small_count, default=CLASSES, help="of a recipe (default: %(default)s)"
     )
     set_argument(parser)
     parser.add_argument("--json", action="store_true", help="print JSON")
