@@ -14,9 +14,10 @@ from irdc.flow.frontend.editor import Editor
 from irdc.flow.frontend.nodes import QUANTISERS
 from irdc.flow.frontend.source import Source
 from irdc.flow.frontend.tidy import infer_shapes
+from irdc.hw.driver.decode import Candidates
 from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.spec import BOX_CHANNELS, CLASSIFIER, YOLOV3, YOLOV5, YOLOV8, YOLOX, Head
-from irdc.hw.driver.yolo import DECODERS, OBJECTNESS
+from irdc.hw.driver.yolo import OBJECTNESS, decode
 
 Anchors = Sequence[tuple[float, float]]
 
@@ -145,12 +146,8 @@ def _check_decoder(
     theirs = _decoded_sizes(source, maps, fields, 1)
     if theirs is None:
         return
-    boxes = np.concatenate(
-        [
-            head.stride * DECODERS[kind](head, np.zeros((1, 2)), np.ones((1, head.channels)))[0]
-            for head in heads
-        ]
-    )
+    ones = [Candidates(np.zeros(1, int), np.divide([[1] * h.channels], h.scale)) for h in heads]
+    boxes = decode(kind, tuple(heads), ones).corners[:, 0]
     ours = boxes[:, 2:] - boxes[:, :2]
     if not np.allclose([ours.min(), ours.max()], [theirs.min(), theirs.max()], rtol=0.02):
         raise IrdcError(

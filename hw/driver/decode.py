@@ -1,5 +1,6 @@
 """What passes from a network's outputs to its detections: candidate cells, then scored boxes."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,9 +25,6 @@ class Candidates(NamedTuple):
 
     cells: NDArray[np.integer]  # [n], row · columns + column
     values: NDArray[Any]  # [n, channels], in steps of the head's scale
-
-    def real(self, head: Head) -> Floats:
-        return self.values * np.array(head.scale)
 
 
 class Scored(NamedTuple):
@@ -54,6 +52,14 @@ def select(output: NDArray[Any], level: int, scores: range | None = None) -> Can
     reached = values[:, scores.start : scores.stop : scores.step] >= level
     cells = np.flatnonzero(reached.any(axis=1)) if reached.size else np.arange(len(values))
     return Candidates(cells, values[cells])
+
+
+def dense(heads: Sequence[Head], candidates: Sequence[Candidates]) -> list[NDArray[Any]]:
+    """Each head as [rows, columns, channels], if every cell was kept."""
+    return [
+        found.values.reshape(head.rows, head.columns, head.channels)
+        for head, found in zip(heads, candidates, strict=True)
+    ]
 
 
 def label(spec: Spec, boxes: Boxes) -> list[Detection]:

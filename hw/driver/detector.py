@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import heads
-from .decode import KEEP_ALL, Candidates, Detection, Scored, label, select
+from .decode import KEEP_ALL, Candidates, Detection, Scored, dense, label, select
 from .errors import IrdcError
 from .letterbox import Picture, Placement, letterbox
 from .regions import Regions, RoiHead
@@ -33,10 +33,7 @@ class Inference(NamedTuple):
 
     def dense(self, spec: Spec) -> Outputs:
         """The heads as [rows, columns, channels], if the level was KEEP_ALL."""
-        return [
-            found.values.reshape(head.rows, head.columns, head.channels)
-            for head, found in zip(spec.heads, self.candidates, strict=True)
-        ]
+        return dense(spec.heads, self.candidates)
 
 
 class Result(NamedTuple):
@@ -136,7 +133,10 @@ class Detector:
         """
         spec = self.spec
         if not spec.classes:
-            raise IrdcError("this network is not a detector: it has dense outputs only")
+            raise IrdcError(
+                "this network is not a detector, as it has dense outputs only: "
+                "for boxes, give it to `irdc import` with --head and --classes"
+            )
         threshold = spec.threshold if threshold is None else threshold
         level, wanted = heads.level_for(spec, threshold), selection.indices(spec.classes)
         if spec.kind == CLASSIFIER:  # Its classes all have the same box.

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .decode import KEEP_ALL, Candidates, Floats, Scored, select
+from .decode import KEEP_ALL, Candidates, Scored, dense, select
 from .errors import IrdcError
 from .regions import Regions, RoiHead, faster_rcnn
 from .scored import classifier, ssd
-from .spec import CLASSIFIER, SSD, Head, Spec
-from .yolo import DECODERS
+from .spec import CLASSIFIER, SSD, Spec
+from .yolo import DECODERS, decode
 
 _HIGHEST = 2**15 - 1
 
@@ -38,17 +38,17 @@ def level_for(spec: Spec, threshold: float) -> int:
     return min(max(KEEP_ALL, math.ceil(lowest)), _HIGHEST)
 
 
-def outputs(spec: Spec, dense: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
+def outputs(spec: Spec, maps: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
     """The network's outputs, from the accelerator's: the same, or the results of its float tail.
 
     A map is [rows, columns, channels] and a vector [1, 1, channels]. Other shapes are the file's.
     """
     if not spec.tail:
-        return list(dense)
+        return list(maps)
     results = spec.tail.run(
         *(
             (values * np.array(head.scale, np.float32)).transpose(2, 0, 1)[None]
-            for head, values in zip(spec.heads, dense, strict=True)
+            for head, values in zip(spec.heads, maps, strict=True)
         )
     )
     return [_channels_last(result) for result in results]
@@ -60,35 +60,21 @@ def _channels_last(values: NDArray[Any]) -> NDArray[Any]:
     return values[0].transpose(1, 2, 0) if values.ndim == 4 else values[None]
 
 
-def _dense(heads: Sequence[Head], candidates: Sequence[Candidates]) -> list[NDArray[Any]]:
-    return [
-        found.values.reshape(head.rows, head.columns, head.channels)
-        for head, found in zip(heads, candidates, strict=True)
-    ]
-
-
 def score(
     spec: Spec, candidates: Sequence[Candidates], roi_head: RoiHead | Regions | None = None
 ) -> Scored:
     """The boxes of the cells that reached `level_for`, with a score for each class."""
     heads = spec.heads
     if spec.tail:
-        maps, heads = outputs(spec, _dense(heads, candidates)), spec.tail_heads
+        maps, heads = outputs(spec, dense(heads, candidates)), spec.tail_heads
         candidates = [select(values, KEEP_ALL, range(0)) for values in maps]
     if spec.kind == CLASSIFIER:
-        return classifier(spec, candidates[0].real(heads[0]))
+        return classifier(spec, candidates[0].values * np.array(heads[0].scale))
     if spec.kind == SSD:
-        return ssd(spec, _dense(heads, candidates))
+        return ssd(spec, dense(heads, candidates))
     if spec.kind not in DECODERS:
         assert roi_head is not None
-        return faster_rcnn(spec, _dense(heads, candidates), roi_head)
-
-    corners: list[Floats] = [np.zeros((0, 4))]
-    scores: list[Floats] = [np.zeros((0, len(spec.classes)))]
-    for head, found in zip(heads, candidates, strict=True):
-        if len(found.cells):
-            cells = np.array(np.divmod(found.cells, head.columns)[::-1], float).T
-            boxes, chances = DECODERS[spec.kind](head, cells, found.real(head))
-            corners.append(boxes * head.stride)
-            scores.append(chances)
-    return Scored(np.concatenate(corners)[:, None], np.concatenate(scores))
+        return faster_rcnn(spec, dense(heads, candidates), roi_head)
+    if any(len(found.cells) for found in candidates):
+        return decode(spec.kind, heads, candidates)
+    return Scored(np.zeros((0, 1, 4)), np.zeros((0, len(spec.classes))))

@@ -1,23 +1,31 @@
 """Non-maximum suppression."""
 
 import numpy as np
-from numpy.typing import NDArray
+
+from .decode import Floats
 
 _BLOCK = 64  # boxes whose overlaps are worked out together
 
 
-def overlaps(a: NDArray[np.floating], b: NDArray[np.floating]) -> NDArray[np.floating]:
+def area(boxes: Floats) -> Floats:
+    return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
+
+
+def intersection(a: Floats, b: Floats) -> Floats:
+    """The area that boxes [..., 4] share, broadcast."""
+    wide = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
+    high = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
+    return np.maximum(wide, 0) * np.maximum(high, 0)
+
+
+def overlaps(a: Floats, b: Floats) -> Floats:
     """The IoU of boxes [..., 4], broadcast. That of an empty box is 0."""
-    ax1, ay1, ax2, ay2 = a[..., 0], a[..., 1], a[..., 2], a[..., 3]
-    bx1, by1, bx2, by2 = b[..., 0], b[..., 1], b[..., 2], b[..., 3]
-    shared = np.maximum(np.minimum(ax2, bx2) - np.maximum(ax1, bx1), 0)
-    shared *= np.maximum(np.minimum(ay2, by2) - np.maximum(ay1, by1), 0)
-    union = (ax2 - ax1) * (ay2 - ay1) + (bx2 - bx1) * (by2 - by1) - shared
-    return shared / np.maximum(union, 1e-12)
+    shared = intersection(a, b)
+    return shared / np.maximum(area(a) + area(b) - shared, 1e-12)
 
 
 def suppress(
-    corners: NDArray[np.floating],
+    corners: Floats,
     cells: list[int],
     classes: list[int],
     iou: float,
@@ -31,7 +39,7 @@ def suppress(
     a cell, and only when needed. Sets of cells are the bits of Python integers.
     """
     ranks = {cell: rank for rank, cell in enumerate(dict.fromkeys(cells))}
-    boxes = np.asfortranarray(corners[list(ranks)], np.float32)
+    boxes = np.asfortranarray(corners.take(list(ranks), 0), np.float32)
     size = (len(ranks) + 7) // 8
     close, very_close = bytearray(), bytearray()  # a row of `size` bytes for each cell
     suppressed, for_all = dict.fromkeys(classes, 0), 0

@@ -17,6 +17,7 @@ MAX_PAIRS = 10_000  # the best pairs of a box and a class go to NMS
 EDGE = 0.02  # A box this near to its tile's edge, as a share of the tile, may be cut off.
 PIECE = 0.5  # what the score of such a box is worth, as it saw only a part of its object
 
+Corners = NDArray[np.float64]  # [n, 4]
 Indices = NDArray[np.intp]
 
 
@@ -59,20 +60,16 @@ class View(NamedTuple):
 class _Pairs(NamedTuple):
     """Pairs of a box and a class, best first."""
 
-    corners: NDArray[Any]  # [n, 4], in the picture's pixels
+    boxes: NDArray[Any]  # rows of a table of corners
     scores: NDArray[Any]
     classes: NDArray[Any]
-    boxes: NDArray[Any]  # a number, the same for pairs that share their corners
-    views: NDArray[Any]  # the index of the view that each came from
 
     def take(self, which: NDArray[Any]) -> "_Pairs":
-        return _Pairs(*(column[which] for column in self))
+        return _Pairs(self.boxes[which], self.scores[which], self.classes[which])
 
-    def survivors(self, selection: Selection, limit: int | None = None) -> "_Pairs":
-        first: dict[int, int] = {}
-        cells = [first.setdefault(box, index) for index, box in enumerate(self.boxes.tolist())]
-        pairs = self.corners, cells, self.classes.tolist()
-        kept = suppress(*pairs, selection.iou, limit, selection.cross_iou)
+    def survivors(self, corners: Floats, rules: Selection, limit: int | None = None) -> "_Pairs":
+        boxes, classes = self.boxes.tolist(), self.classes.tolist()
+        kept = suppress(corners, boxes, classes, rules.iou, limit, rules.cross_iou)
         return self.take(np.array(kept, np.intp))
 
 
@@ -86,95 +83,100 @@ def choose(
     """The best boxes of a picture, of these classes. `views` may leave out empty `windows`."""
     if not views:
         return Boxes(np.zeros((0, 4)), np.zeros(0), np.zeros(0, np.intp))
-    pairs = _pairs(views, threshold, one_label=selection.cross_iou < 1)
+    corners, pairs = _pairs(views, threshold, one_label=selection.cross_iou < 1)
     if len(windows) > 1:
-        pairs = _merge_tiles(pairs, [view.window for view in views], windows, selection)
+        corners, pairs = _merge_tiles(corners, pairs, views, windows, selection)
         pairs = pairs.take(pairs.scores >= threshold)
     # The class filter comes last, so that asking for dogs does not relabel a horse as one.
-    pairs = pairs.survivors(selection, selection.limit if classes is None else None)
+    pairs = pairs.survivors(corners, selection, selection.limit if classes is None else None)
     if classes is not None:
         pairs = pairs.take(np.flatnonzero(np.isin(pairs.classes, classes))[: selection.limit])
-    return Boxes(*pairs[:3])
+    return Boxes(corners.take(pairs.boxes, 0), pairs.scores, pairs.classes)
 
 
-def _pairs(views: Sequence[View], threshold: float, one_label: bool) -> _Pairs:
+def _pairs(views: Sequence[View], threshold: float, one_label: bool) -> tuple[Corners, _Pairs]:
+    """Every box's corners in the picture's pixels, and the pairs that reach the threshold."""
     corners = np.concatenate(
         [place.to_picture(scored.corners) + window[:2] * 2 for scored, place, window in views]
     )
-    scores = np.concatenate([view.scored.scores for view in views])
+    table = np.concatenate([view.scored.scores for view in views])
     if one_label:
-        rows, classes = np.arange(len(scores)), scores.argmax(1)
+        rows, classes = np.arange(len(table)), table.argmax(1)
     else:
-        rows, classes = np.nonzero(scores >= threshold)
-    each = views[0].scored.corners.shape[1]  # A two-stage detector has a box for each class.
-    boxes, scores = rows * each + classes % each, scores[rows, classes].astype(float)
-    order = (-scores).argsort(kind="stable")
+        rows, classes = np.nonzero(table >= threshold)
+    # A two-stage detector has a box for each class.
+    boxes = rows if len(corners) == len(table) else rows * table.shape[1] + classes
+    scores = table[rows, classes].astype(float)
     x1, y1, x2, y2 = corners.T
     visible = (x2 > x1) & (y2 > y1)  # not wholly in the grey border
+    order = (-scores).argsort(kind="stable")
     order = order[(visible[boxes] & (scores >= threshold))[order]][:MAX_PAIRS]
-    owners = np.arange(len(views)).repeat([len(view.scored.scores) for view in views])
-    boxes = boxes[order]
-    return _Pairs(corners[boxes], scores[order], classes[order], boxes, owners[rows[order]])
+    return corners, _Pairs(boxes, scores, classes).take(order)
 
 
 def _merge_tiles(
-    pairs: _Pairs, seen: Sequence[Window], windows: Sequence[Window], selection: Selection
-) -> _Pairs:
+    corners: Corners,
+    pairs: _Pairs,
+    views: Sequence[View],
+    windows: Sequence[Window],
+    selection: Selection,
+) -> tuple[Corners, _Pairs]:
     """Fold each box that a tile's edge has cut off into the rest of its object.
 
     Two boxes are of one object if they agree in the part of the picture that both their windows
     show. A piece gives way to a whole box, and pieces that have none are joined.
     """
     every = np.array([window.corners for window in windows])
-    frames = np.array([window.corners for window in seen], float)
+    counts = [view.scored.corners.size // 4 for view in views]
+    frames = np.array([view.window.corners for view in views], float).repeat(counts, 0)
     inner = frames != [*every[:, :2].min(0), *every[:, 2:].max(0)]
     reach = EDGE * np.tile(frames[:, 2:] - frames[:, :2], 2)
-    at_edge = np.abs(pairs.corners - frames[pairs.views]) <= reach[pairs.views]
-    is_cut = (at_edge & inner[pairs.views]).any(1)
-    whole, pieces = (pairs.take(part).survivors(selection) for part in (~is_cut, is_cut))
+    is_cut = ((np.abs(corners - frames) <= reach) & inner).any(1)[pairs.boxes]
+    whole, pieces = (pairs.take(part).survivors(corners, selection) for part in (~is_cut, is_cut))
     pieces = pieces._replace(scores=PIECE * pieces.scores)
-    pairs = _Pairs(*map(np.concatenate, zip(whole, pieces, strict=True)))
+    boxes, scores, classes = map(np.concatenate, zip(whole, pieces, strict=True))
+    corners, frames = corners[boxes], frames[boxes]
 
     count = len(whole.scores)
-    owner = list(range(len(pairs.scores)))  # the pair that stands for each
+    owner = list(range(len(scores)))  # the pair that stands for each
 
     def root(index: int) -> int:
         while owner[index] != index:
             index = owner[index]
         return index
 
-    for piece, other in _same_objects(pairs, count, frames, selection):
+    for piece, other in _same_objects(corners, classes, frames, count, selection):
         better, worse = sorted((root(piece), root(other)))
         if better == worse or worse < count:  # Two whole boxes stay two objects.
             continue
         owner[worse] = better
-        if pairs.classes[better] == pairs.classes[worse]:
-            pairs.scores[better] = max(pairs.scores[better], pairs.scores[worse])
+        if classes[better] == classes[worse]:
+            scores[better] = max(scores[better], scores[worse])
         if better >= count:
-            both = pairs.corners[[better, worse]]
-            pairs.corners[better] = *both[:, :2].min(0), *both[:, 2:].max(0)
+            both = corners[[better, worse]]
+            corners[better] = *both[:, :2].min(0), *both[:, 2:].max(0)
     kept = np.flatnonzero(np.equal(owner, np.arange(len(owner))))
-    merged = pairs.take(kept[np.argsort(-pairs.scores[kept], kind="stable")])
-    return merged._replace(boxes=np.arange(len(kept)))
+    kept = kept[np.argsort(-scores[kept], kind="stable")]
+    return corners, _Pairs(kept, scores[kept], classes[kept])
 
 
 def _same_objects(
-    pairs: _Pairs, first_piece: int, frames: Floats, selection: Selection
+    corners: Corners, classes: Indices, frames: Corners, first_piece: int, selection: Selection
 ) -> list[tuple[int, int]]:
     """Each piece with the earlier boxes from other windows that agree with it, closest first."""
-    x1, y1, x2, y2 = np.ascontiguousarray(pairs.corners.T)
+    x1, y1, x2, y2 = np.ascontiguousarray(corners.T)
     piece = slice(first_piece, None), None
     touching = (x1[piece] < x2) & (x1 < x2[piece]) & (y1[piece] < y2) & (y1 < y2[piece])
     a, b = np.nonzero(touching)
     a += first_piece
-    apart = (b < a) & (pairs.views[a] != pairs.views[b])
+    apart = (b < a) & (frames[a] != frames[b]).any(1)
     a, b = a[apart], b[apart]
 
     def seen_from(boxes: Indices, others: Indices) -> Floats:
-        frame = frames[pairs.views[others]]
-        return np.clip(pairs.corners[boxes], frame[:, [0, 1, 0, 1]], frame[:, [2, 3, 2, 3]])
+        frame = frames[others]
+        return np.clip(corners[boxes], frame[:, [0, 1, 0, 1]], frame[:, [2, 3, 2, 3]])
 
     iou = overlaps(seen_from(a, b), seen_from(b, a))
-    same = iou > np.where(pairs.classes[a] == pairs.classes[b], selection.iou, selection.cross_iou)
+    same = iou > np.where(classes[a] == classes[b], selection.iou, selection.cross_iou)
     order = np.flatnonzero(same)[np.argsort(-iou[same], kind="stable")]
     return list(zip(a[order].tolist(), b[order].tolist(), strict=True))

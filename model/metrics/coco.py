@@ -3,7 +3,8 @@
 import numpy as np
 from hotcoco import COCO, COCOeval
 
-from irdc.model.metrics.matching import Boxes, Scene, area
+from irdc.hw.driver.nms import area
+from irdc.model.metrics.matching import Boxes, Scene
 from irdc.model.metrics.report import Details
 
 _SIZES = ("small", "medium", "large")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from irdc.hw.driver import nms
 from irdc.model.data import Dataset
 from irdc.model.metrics.detections import Detections
 
@@ -68,10 +69,6 @@ def group(keys: np.ndarray, count: int) -> list[np.ndarray]:
     return np.split(order, np.searchsorted(keys[order], np.arange(1, count)))
 
 
-def area(corners: np.ndarray) -> np.ndarray:
-    return (corners[:, 2] - corners[:, 0]) * (corners[:, 3] - corners[:, 1])
-
-
 def overlaps(
     a: Boxes, b: Boxes, least: float, *, any_class: bool = False, inside: bool = False
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -91,10 +88,7 @@ def overlaps(
         i = np.repeat(rows, n)
         j = order[np.arange(len(i)) + np.repeat(first[rows] - np.cumsum(n) + n, n)]
         p, q = a.corners[i], b.corners[j]
-        sides = (np.minimum(p[:, 2:], q[:, 2:]) - np.maximum(p[:, :2], q[:, :2])).clip(0)
-        shared = sides[:, 0] * sides[:, 1]
-        whole = area(p) if inside else area(p) + area(q) - shared
-        overlap = np.divide(shared, whole, out=np.zeros(len(i)), where=shared > 0)
+        overlap = nms.intersection(p, q) / nms.area(p).clip(1e-12) if inside else nms.overlaps(p, q)
         kept = overlap >= least
         results.append((i[kept], j[kept], overlap[kept]))
     rows_a, rows_b, values = map(np.concatenate, zip(*results, strict=True))

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from irdc.model.metrics.matching import Boxes, Scene, area, assign, group, overlaps
+from irdc.hw.driver.nms import area
+from irdc.model.metrics.matching import Boxes, Scene, assign, group, overlaps
 from irdc.model.metrics.outcomes import Curve
 from irdc.model.metrics.report import Details
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torchvision.ops import nms
 
-from irdc.hw.driver.decode import label, select
+from irdc.hw.driver.decode import Scored, label, select
 from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.heads import level_for, score
 from irdc.hw.driver.letterbox import Placement
@@ -71,6 +71,14 @@ def test_boxes_are_in_the_pictures_pixels_and_none_is_in_the_border():
     outputs[0][5, 3] = outputs[0][0, 3] = 0, 0, 0, 0, -5000, 0, -5000
     wide = Placement.of((96, 256), 96, 128)  # halved, and 24 rows down
     assert decode(SPEC, outputs, wide) == [("b", 0.5, (40, 24, 72, 56))]
+
+
+def test_a_class_keeps_its_own_box_when_the_first_window_has_no_regions():
+    windows = [Window(0, 0, 128, 96), Window(0, 0, 128, 96)]
+    nothing = Scored(np.zeros((0, 1, 4)), np.zeros((0, 2)))
+    region = Scored(np.array([[[1.0, 2, 30, 40], [50, 60, 70, 80]]]), np.array([[0.1, 0.8]]))
+    views = [View(each, NATIVE, windows[0]) for each in (nothing, region)]
+    assert choose(views, windows, 0.5).corners.tolist() == [[50, 60, 70, 80]]
 
 
 @pytest.mark.filterwarnings("error")

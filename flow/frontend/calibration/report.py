@@ -12,6 +12,7 @@ from irdc.flow.frontend.foreign import Description
 from irdc.flow.frontend.source import Source
 from irdc.hw.driver.decode import KEEP_ALL, Scored, select
 from irdc.hw.driver.heads import score
+from irdc.hw.driver.nms import overlaps
 from irdc.hw.driver.spec import CLASSIFIER, Head, Spec
 
 PICTURES = 8  # Of the calibration pictures, those on which the two networks are compared.
@@ -24,7 +25,7 @@ class Agreement(msgspec.Struct):
     answers: int
     same_class: float  # The share whose likeliest class is unchanged.
     score_change: float  # The mean magnitude.
-    iou: float  # The mean.
+    iou: float | None  # The mean. A classifier has no boxes.
 
 
 class Report(msgspec.Struct):
@@ -39,11 +40,13 @@ class Report(msgspec.Struct):
             f"  the outputs' error is {self.signal_to_noise_db:.1f} dB below their signal",
         ]
         if found := self.agreement:
+            answers = "pictures" if found.iou is None else "confident boxes"
             lines += [
-                f"  {found.same_class:.1%} of {found.answers} confident answers keep their class",
+                f"  {found.same_class:.1%} of {found.answers} {answers} keep their class",
                 f"  their scores move by {found.score_change:.3f} on average",
-                f"  their boxes have a mean IoU of {found.iou:.3f} with the float ones",
             ]
+            if found.iou is not None:
+                lines.append(f"  they have a mean IoU of {found.iou:.3f} with the float ones")
         lines.append("The layers that cost most, with their estimated shares of that error:")
         return "\n".join(
             lines + [f"  {share:4.0%}  {name}" for name, share in self.costliest.items()]
@@ -71,17 +74,13 @@ def _agreement(
     rows = np.flatnonzero(before.scores.max(1) >= spec.threshold * (spec.kind != CLASSIFIER))
     if not rows.size:
         return None
-    classes, boxes = (
-        before.scores[rows].argmax(1),
-        np.array([x.corners[rows, 0] for x in (before, after)]),
-    )
-    shared = (boxes[..., 2:].min(0) - boxes[..., :2].max(0)).clip(0).prod(1)
-    union = (boxes[..., 2:] - boxes[..., :2]).prod(2).sum(0) - shared
+    classes = before.scores[rows].argmax(1)
+    iou = overlaps(before.corners[rows], after.corners[rows])
     return Agreement(
         len(rows),
         float(np.mean(after.scores[rows].argmax(1) == classes)),
         float(np.abs(after.scores - before.scores)[rows, classes].mean()),
-        float(np.mean(shared / union.clip(1e-12))),
+        None if spec.kind == CLASSIFIER else float(iou.mean()),
     )
 
 
