@@ -8,6 +8,7 @@ import onnxruntime
 from onnx import TensorProto, helper
 
 from irdc.flow.frontend.editor import Editor
+from irdc.flow.frontend.integer_conv import add_in_bytes
 from irdc.flow.frontend.nodes import MULTI_BIT, UnsupportedError, attributes
 from irdc.flow.frontend.source import Source
 from irdc.hw.driver.errors import IrdcError
@@ -29,10 +30,8 @@ def _quant(source: Source, editor: Editor, node: onnx.NodeProto) -> str:
 def _sign(source: Source, editor: Editor, node: onnx.NodeProto) -> str:
     """sign(0) is +1, so go through the floor, which makes every negative value −1 or less."""
     below = editor.add("Clip", editor.add("Floor", node.input[0]), -1, 0)
-    signs, scale = (
-        editor.add("Add", editor.add("Mul", below, 2), 1),
-        source.constants[node.input[1]],
-    )
+    signs = editor.add("Add", editor.add("Mul", below, 2), 1)
+    scale = source.constants[node.input[1]]
     return editor.add("Mul", signs, scale) if (scale != 1).any() else signs
 
 
@@ -52,8 +51,9 @@ def _multi_threshold(source: Source, editor: Editor, node: onnx.NodeProto) -> st
     return editor.add("Add", count, options.get("out_bias", 0))
 
 
-_STANDARD = {
+_REWRITES = {
     "BipolarQuant": _sign,
+    "Conv": add_in_bytes,
     "MultiThreshold": _multi_threshold,
     **dict.fromkeys(MULTI_BIT, _quant),
 }
@@ -80,8 +80,7 @@ def session(
 
     editor = Editor(model)
     for node in reversed(nodes):
-        if node.op_type in _STANDARD:
-            value = _STANDARD[node.op_type](source, editor, node)
+        if node.op_type in _REWRITES and (value := _REWRITES[node.op_type](source, editor, node)):
             editor.add("Identity", value, output=node.output[0])
         elif node.domain:
             raise UnsupportedError(node, "it is neither a standard operator nor a quantiser")
