@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from irdc.flow.dataflow import finn_ops, report, top
-from irdc.flow.dataflow.fitting import Fitter
+from irdc.flow.dataflow.fitting import Fitter, best_fitter, fitters
 from irdc.flow.dataflow.folding import Folded
 from irdc.flow.dataflow.pipeline import Pipeline
 from irdc.flow.graph import Graph
@@ -45,11 +45,16 @@ class Design:
 
 def plan(graph: Graph, spec: Spec, target: Target, roi_head: Graph | None = None) -> Design:
     """A two-stage detector's `roi_head` gets no hardware here: the driver runs it."""
-    fitter = Fitter(graph, spec, target)
+    fitter = best_fitter(graph, spec, target)
     return Design.of(fitter, fitter.fit())
 
 
 def frontier(graph: Graph, spec: Spec, target: Target) -> Iterator[Design]:
     """The smallest design at each of a range of speeds, whether it fits or not."""
-    fitter = Fitter(graph, spec, target)
-    return (Design.of(fitter, folded) for folded in fitter.frontier())
+    remaining = fitters(graph, spec, target)
+    while remaining:
+        fitter = remaining.pop()
+        for folded in fitter.frontier():
+            if remaining and fitter.period(folded) >= remaining[-1].shell_cycles:
+                break
+            yield Design.of(fitter, folded)

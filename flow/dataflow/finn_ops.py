@@ -83,7 +83,8 @@ class UnitOp(HWCustomOp):
 
     def execute_node(self, context: dict[str, np.ndarray], graph: onnx.GraphProto) -> None:
         unit = self.unit
-        result = unit.compute(*(context[name][0].astype(np.int64) for name in unit.inputs))
+        frames = (context[name].astype(np.int64) for name in unit.inputs)
+        result = unit.compute(*map(np.reshape, frames, unit.in_shapes))
         context.update(dict.fromkeys(unit.outputs, result[None].astype(np.float64)))
 
     def infer_node_datatype(self, model: ModelWrapper) -> None:

@@ -24,11 +24,12 @@ PATIENCE = 4  # Doublings of the period without a smaller design, before giving 
 
 
 class Fitter:
-    def __init__(self, graph: Graph, spec: Spec, target: Target) -> None:
-        self.graph, self.spec, self.target = graph, spec, target
-        self.shell = dataflow_shell.choices(spec, target)[0]
+    """The search for a core behind one shell."""
+
+    def __init__(self, graph: Graph, shell: dataflow_shell.Shell) -> None:
+        self.graph, self.shell, self.target = graph, shell, shell.target
         self.shell_cycles = self.shell.cycles
-        amounts = zip(usable(target), self.shell.resources, strict=True)
+        amounts = zip(usable(self.target), self.shell.resources, strict=True)
         self.budget = Resources(*(max(total - taken, 1e-3) for total, taken in amounts))
 
     @cached_property
@@ -47,7 +48,8 @@ class Fitter:
         """The design for `period`, with FIFOs for the rate that it turns out to reach."""
         if period < self.shell_cycles:
             return None
-        designs = (folding.fold(network, period, self.budget) for network in self.mappings)
+        lanes = self.shell.pixels * self.shell.channels
+        designs = (folding.fold(network, lanes, period, self.budget) for network in self.mappings)
         design = min(filter(None, designs), key=lambda each: each.load, default=None)
         if design and (reached := self.period(design)) < period:
             return self.smallest(reached)
@@ -113,8 +115,8 @@ class Fitter:
         if period < self.shell_cycles:
             return self.shell.cap
         for unit in self.mappings[0].units:
-            if not any(unit.folds(period)):
-                return f"{unit.origin or unit.name} moves one position of its window a cycle"
+            if not folding.keeps_up(unit, period):
+                return f"{unit.origin or unit.name} can do no more in a cycle"
         return None
 
     def bottleneck(self, design: Folded) -> str:
@@ -155,3 +157,27 @@ class Fitter:
         raise DoesNotFit(
             f"it reaches {reached} frames/s on {board}. For {fps:,g} frames/s, {reason}"
         )
+
+
+def fitters(graph: Graph, spec: Spec, target: Target) -> list[Fitter]:
+    """One for each shell, each faster than the one before."""
+    grey = mapping.after_luma(graph)
+    return [
+        Fitter(grey if grey and shell.channels == 1 else graph, shell)
+        for shell in dataflow_shell.choices(spec, target, grey=bool(grey))
+    ]
+
+
+def best_fitter(graph: Graph, spec: Spec, target: Target) -> Fitter:
+    """That of the slowest shell that does not hold the design back."""
+    best, *faster = fitters(graph, spec, target)
+    for fitter in faster:
+        if target.fps:
+            held_back = target.fps * best.shell_cycles > target.clock_mhz * 1e6
+        else:
+            design = fitter.smallest(best.shell_cycles - 1)
+            held_back = design is not None and design.load <= 1
+        if not held_back:
+            break
+        best = fitter
+    return best

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irdc.flow.dataflow import timing
+from irdc.flow.dataflow import abreast, timing
 from irdc.flow.dataflow.pipeline import Pipeline
 from irdc.flow.dataflow.units.base import Unit
 from irdc.flow.dataflow.units.buffer import Buffer
@@ -62,8 +62,15 @@ class _Choices:
 @lru_cache(maxsize=16384)
 def _choices(unit: Unit, period: int) -> _Choices | None:
     """They are the same on every board."""
-    folds = list(unit.folds(period))
-    return _Choices(folds) if folds else None
+    for each in abreast.groupings(unit):
+        if folds := list(each.folds(period)):
+            return _Choices(folds)
+    return None
+
+
+def keeps_up(unit: Unit, period: int) -> bool:
+    """Whether any folding of a unit takes a frame every `period` cycles."""
+    return _choices(unit, period) is not None
 
 
 def _place_buffer(unit: Unit, prices: np.ndarray) -> Unit:
@@ -96,7 +103,7 @@ def _balanced(design: Folded, budget: Resources) -> Folded:
     return Folded(design.network.with_units(units), Resources(*loads * budget), loads.max())
 
 
-def fold(network: Pipeline, period: int, budget: Resources) -> Folded | None:
+def fold(network: Pipeline, source_lanes: int, period: int, budget: Resources) -> Folded | None:
     """The smallest design that takes a frame every `period` cycles, or None if none is so fast.
 
     Each resource is priced at the inverse of its budget. If that overfills the block RAM or the
@@ -116,12 +123,16 @@ def fold(network: Pipeline, period: int, budget: Resources) -> Folded | None:
         def matched(unit: Unit) -> Unit:
             """A window as wide as its reader needs no width converter."""
             reader = chosen.readers.get(unit.outputs[0])
-            if not isinstance(unit, Window) or not reader or unit.channels % reader.lanes:
-                return unit
-            return _Choices([replace(unit, lanes=max(reader.lanes, unit.lanes))]).cheapest(prices)
+            if isinstance(unit, Window) and reader and reader.lanes > unit.out_lanes:
+                for wider in unit.widths():
+                    if wider.out_lanes == reader.lanes:
+                        return _Choices([wider]).cheapest(prices)
+            return unit
 
-        result = timing.insert_buffers(timing.insert_converters(chosen.mapped(matched)), period)
-        result = result.mapped(lambda unit: _place_buffer(unit, prices))
+        result = timing.insert_converters(chosen.mapped(matched), source_lanes)
+        result = timing.insert_buffers(result, period).mapped(
+            lambda unit: _place_buffer(unit, prices)
+        )
         used = result.resources()
         return Folded(result, used, max(np.divide(used, budget)))
 

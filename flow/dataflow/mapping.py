@@ -4,14 +4,20 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
+import numpy as np
+
 from irdc.flow.dataflow.pipeline import Pipeline
 from irdc.flow.dataflow.units.base import Unit
 from irdc.flow.dataflow.units.fork import Fork
 from irdc.flow.dataflow.units.mapper import Mapper
 from irdc.flow.graph import Graph
 from irdc.flow.graph.ops.conv import Conv
+from irdc.flow.graph.ops.requant import Requant
 from irdc.flow.graph.planes import plane_count
+from irdc.flow.graph.window import Window
 from irdc.flow.hardware.resources import Resources
+from irdc.hw.driver.feeds import LUMA
+from irdc.model.integer.types import PIXEL
 
 MAX_PLANES = 20  # Binary products for one multiply: 4 bits by 4, whose even weights take 5 planes.
 # What it takes to do one of these in every cycle:
@@ -42,6 +48,23 @@ def _with_forks(network: Pipeline) -> Pipeline:
         units.append(replace(unit, inputs=tuple(map(branch, unit.inputs))))
         fork(unit.outputs[0])
     return Pipeline(tuple(units), network.source, tuple(map(branch, network.sinks)))
+
+
+def after_luma(graph: Graph) -> Graph | None:
+    """The rest of a graph that starts by making its picture grey just as the driver can."""
+    conv = graph.only_reader(graph.input)
+    rounding = conv and graph.only_reader(conv.output)
+    if not isinstance(conv, Conv) or not isinstance(rounding, Requant):
+        return None
+    sums = np.arange(PIXEL.high * sum(LUMA) + 1)[:, None]
+    same = (
+        conv.window == Window((1, 1))
+        and np.array_equal(conv.matrix, [LUMA])
+        and rounding.out_type == PIXEL
+        and np.array_equal(rounding.compute(sums), np.floor(sums / sum(LUMA) + 0.5))
+    )
+    rest = graph.operators[2:]
+    return Graph(rounding.output, rest, graph.outputs) if same and rest else None
 
 
 def map_to_units(graph: Graph, on_lanes: Collection[str] = ()) -> Pipeline:

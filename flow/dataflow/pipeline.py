@@ -13,8 +13,7 @@ from irdc.flow.graph import Shape
 from irdc.flow.hardware.resources import Resources
 from irdc.model.integer.types import PIXEL, Integer
 
-PIXEL_LANES = 3  # The shell sends a pixel a beat,
-SINK_LANES = 1  # and takes a value a beat.
+SINK_LANES = 1  # The shell takes a value a beat.
 
 
 class Stream(NamedTuple):
@@ -34,7 +33,10 @@ class Stream(NamedTuple):
 
 @dataclass(frozen=True)
 class Pipeline:
-    """Units in topological order. Every stream has one writer and one reader."""
+    """Units in topological order. Every stream has one writer and one reader.
+
+    The two agree on its values and their order, but one may count several pixels as one.
+    """
 
     units: tuple[Unit, ...]
     source: str
@@ -50,10 +52,10 @@ class Pipeline:
 
     @cached_property
     def streams(self) -> dict[str, Stream]:
-        """Each stream as its writer makes it."""
+        """Each stream as its writer makes it, and the source as its reader takes it."""
         first = self.readers[self.source]
         picture = first.in_shapes[first.inputs.index(self.source)]
-        return {self.source: Stream(picture, PIXEL, PIXEL_LANES)} | {
+        return {self.source: Stream(picture, PIXEL, first.lanes)} | {
             name: Stream(unit.out_shape, unit.out_type, unit.out_lanes)
             for name, unit in self.writers.items()
         }
@@ -104,9 +106,10 @@ class Pipeline:
         return Pipeline(tuple(units), "pixel", tuple(streams[sink] for sink in self.sinks))
 
     def run(self, image: np.ndarray) -> dict[str, np.ndarray]:
-        """What every stream carries for a letterboxed picture."""
-        values = {self.source: image.astype(np.int64)}
+        """What every stream carries for a picture as the shell gives it."""
+        values = {self.source: image.astype(np.int64).reshape(self.streams[self.source].shape)}
         for unit in self.units:
-            result = unit.compute(*(values[name] for name in unit.inputs))
+            frames = (values[name] for name in unit.inputs)
+            result = unit.compute(*map(np.reshape, frames, unit.in_shapes))
             values |= dict.fromkeys(unit.outputs, result)
         return values

@@ -11,6 +11,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from irdc.flow.dataflow.abreast import grouped
 from irdc.flow.dataflow.pipeline import SINK_LANES, Pipeline
 from irdc.flow.dataflow.units.base import Unit, queue
 from irdc.flow.dataflow.units.buffer import Buffer
@@ -21,11 +22,13 @@ from irdc.flow.dataflow.units.width_converter import WidthConverter
 SPARE_BEATS = 4
 
 
-def insert_converters(network: Pipeline) -> Pipeline:
+def insert_converters(network: Pipeline, source_lanes: int) -> Pipeline:
     additions: dict[str, list[Unit]] = {}
-    for name, (shape, kind, lanes) in network.streams.items():
+    for name, (shape, kind, written) in network.streams.items():
+        lanes = source_lanes if name == network.source else written
         wanted = network.readers[name].lanes if name in network.readers else SINK_LANES
         widest = math.lcm(lanes, wanted)
+        shape = grouped(shape, widest // math.gcd(widest, shape[2]))
         additions[name] = [
             WidthConverter(shape=shape, in_type=kind, lanes=before, to_lanes=after)
             for before, after in ((lanes, widest), (widest, wanted))
@@ -86,15 +89,22 @@ def _held_back(network: Pipeline, stream: str, arrivals: np.ndarray) -> np.ndarr
     if not isinstance(reader, Matrix):
         return arrivals
     ahead = min(int(room + reader.vectors_depth / reader.synapse_folds) - 1, len(arrivals))
-    started = queue(arrivals, reader.cycles / reader.pixels)
+    started = queue(arrivals, reader.cycles / len(arrivals))
     return np.maximum(arrivals, np.r_[arrivals[:ahead], started[: len(arrivals) - ahead]])
 
 
+def _regrouped(times: np.ndarray, pixels: int) -> np.ndarray:
+    """The times of a frame's pixels, for a reader that counts it as `pixels` of them."""
+    return times[(np.arange(1, pixels + 1) * len(times) - 1) // pixels]
+
+
 def latency(network: Pipeline) -> int:
-    """Cycles from the first pixel to the last result, on an idle pipeline fed a pixel a cycle."""
+    """Cycles from the first pixel to the last result, on an idle pipeline fed a beat a cycle."""
     times = {network.source: np.arange(network.streams[network.source].beats, dtype=float)}
     for unit in network.units:
-        arrivals = np.max([times.pop(name) for name in unit.inputs], axis=0)
+        arrivals = np.max(
+            [_regrouped(times.pop(name), unit.pixels) for name in unit.inputs], axis=0
+        )
         if isinstance(unit, Fork):
             arrivals = np.max(
                 [_held_back(network, name, arrivals) for name in unit.outputs], axis=0

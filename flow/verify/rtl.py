@@ -12,6 +12,7 @@ from irdc.flow.dataflow.pipeline import Pipeline
 from irdc.flow.hardware.memory import to_bits, to_hex
 from irdc.flow.templates import TEMPLATES
 from irdc.flow.verify.mismatch import MismatchError
+from irdc.hw.driver import feeds
 from irdc.hw.driver.accelerator import Accelerator
 from irdc.hw.driver.bundle import Bundle
 from irdc.hw.driver.decode import KEEP_ALL
@@ -43,7 +44,8 @@ def simulate_with_taps(
         results = simulate(bundle, pictures, board)
 
         for index, picture in enumerate(pictures):
-            values = network.run(letterbox(picture, bundle.spec.height, bundle.spec.width))
+            image = letterbox(picture, bundle.spec.height, bundle.spec.width)
+            values = network.run(feeds.to_grey(image) if bundle.feed == feeds.GREY else image)
             for key, stream in network.streams.items():
                 text = to_hex(to_bits(values[key].reshape(-1, stream.lanes), stream.type.bits))
                 with taps.with_name(key).open("rb") as recorded:

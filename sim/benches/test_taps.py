@@ -7,7 +7,7 @@ from irdc.model.integer.types import Integer
 
 
 @pytest.mark.parametrize(
-    ("kind", "taps", "channels", "lanes"), [(Integer(8, True), 9, 12, 2), (BIT, 4, 3, 3)]
+    ("kind", "taps", "channels", "lanes"), [(Integer(8, True), 9, 12, 2), (BIT, 4, 3, 6)]
 )
 def test_tap_max(bench, kind, taps, channels, lanes):
     layer = TapMax(shape=(2, 3, taps * channels), in_type=kind, taps=taps, lanes=lanes)
@@ -16,7 +16,7 @@ def test_tap_max(bench, kind, taps, channels, lanes):
 
 @pytest.mark.parametrize(
     ("kind", "top", "taps", "channels", "lanes"),
-    [(BIT, 1, 9, 12, 2), (Integer(4, False), 15, 9, 4, 4), (Integer(8, True), 127, 1, 5, 1)],
+    [(BIT, 1, 9, 12, 2), (Integer(4, False), 15, 9, 4, 12), (Integer(8, True), 127, 1, 5, 1)],
 )
 def test_depthwise(bench, rng, kind, top, taps, channels, lanes):
     weights = rng.integers(-top, top + 1, (taps, channels))
@@ -36,10 +36,10 @@ def test_depthwise(bench, rng, kind, top, taps, channels, lanes):
 
 
 def test_tap_abs_max(bench):
-    layer = TapMax(shape=(2, 3, 12), in_type=Integer(3, True), taps=4, rule="abs-max")
+    layer = TapMax(shape=(2, 3, 15), in_type=Integer(3, True), taps=5, lanes=15, rule="abs-max")
 
     def reference(x):
-        taps = np.stack(np.split(x, 4, 2))
+        taps = np.stack(np.split(x, 5, 2))
         return np.take_along_axis(taps, (2 * abs(taps) + (taps > 0)).argmax(0)[None], 0)[0]
 
     bench(layer, reference)
@@ -47,7 +47,7 @@ def test_tap_abs_max(bench):
 
 @pytest.mark.parametrize(
     ("kind", "shifts", "span", "lanes"),
-    [(Integer(7, False), (0, 1, 0, 1, 2, 1), 2, 2), (Integer(5, True), (0, 0, 0), 1, 4)],
+    [(Integer(7, False), (0, 1, 0, 1, 2, 1), 2, 2), (Integer(5, True), (0, 2, 1, 0, 3, 0), 2, 12)],
 )
 def test_shift_sum(bench, kind, shifts, span, lanes):
     fields = {"taps": len(shifts), "span": span, "shifts": shifts, "lanes": lanes}

@@ -4,12 +4,15 @@ from itertools import product
 import numpy as np
 import pytest
 
+from irdc.flow.dataflow.abreast import grouped
 from irdc.flow.dataflow.units.pad import Pad
 from irdc.flow.dataflow.units.window import Window
 from irdc.flow.graph import BIT
 from irdc.model.integer.types import Integer
 
 SAME = {"kernel": (3, 3), "pads": (1, 1, 1, 1)}
+STEM = {"kernel": (7, 7), "stride": (2, 2), "pads": (3, 3, 3, 3)}
+SPREAD = {"kernel": (2, 4), "dilation": (2, 2), "pads": (0, 2, 1, 3)}
 
 
 @pytest.mark.parametrize(
@@ -29,13 +32,29 @@ SAME = {"kernel": (3, 3), "pads": (1, 1, 1, 1)}
         ((4, 5, 4), Integer(5, True), 2, {**SAME, "stride": (2, 2), "fill": -11}),
         ((9, 5, 2), BIT, 2, {"kernel": (1, 1), "pads": (0, 0, -6, -1)}),
         ((6, 5, 2), Integer(4, False), 2, {"kernel": (1, 1), "stride": (2, 3)}),
+        ((4, 5, 2), Integer(3, True), 2, {**SAME, "beat_taps": 9, "fill": -2}),
+        (
+            (7, 8, 3),
+            Integer(4, False),
+            6,
+            {**STEM, "abreast": 2, "beat_taps": 7, "block": ("ring",)},
+        ),
+        (
+            (5, 12, 1),
+            Integer(5, False),
+            4,
+            {**SPREAD, "stride": (1, 3), "abreast": 4, "beat_taps": 2},
+        ),
     ],
 )
 def test_window(bench, shape, kind, lanes, geometry):
-    layer = Window(shape=shape, in_type=kind, lanes=lanes, **geometry)
+    layer = Window(
+        shape=grouped(shape, geometry.get("abreast", 1)), in_type=kind, lanes=lanes, **geometry
+    )
     (sized,) = layer.folds(layer.cycles)
 
-    def reference(x):
+    def reference(frame):
+        x = frame.reshape(shape)
         top, left = layer.pads[:2]
         result = np.full((*layer.out_shape[:2], *layer.kernel, shape[2]), layer.fill)
         for row, column, i, j in product(*map(range, result.shape[:4])):
@@ -45,7 +64,7 @@ def test_window(bench, shape, kind, lanes, geometry):
                 result[row, column, i, j] = x[y, z]
         return result.reshape(layer.out_shape)
 
-    bench(replace(sized, lanes=lanes), reference)
+    bench(replace(layer, held=sized.held), reference)
 
 
 @pytest.mark.parametrize(("pads", "lanes"), [((1, 2, 0, 1), 2), ((0, 0, 2, 0), 4)])

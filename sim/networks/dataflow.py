@@ -1,8 +1,13 @@
 """What the dataflow schedule's tests add to the graphs of `maker`."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from irdc.flow.graph import Graph, ops, rewrites
+from irdc.flow.graph import Graph, Tensor, ops, rewrites
+from irdc.flow.graph.ops.pool import ABS_MAX, MAX, SUM
+from irdc.flow.graph.window import NO_PADS
+from irdc.hw.driver.feeds import LUMA
 from irdc.hw.driver.spec import Head, Spec
 from irdc.sim.networks.maker import Maker
 
@@ -29,3 +34,37 @@ def growing_graph(seed: int) -> Graph:
     pads = 2, 1, rows - 8, columns - 8
     padded = make.conv(repeated, 4, 1, 3, pads=pads, pad_value=x.high, groups=2)
     return make.graph(make.add(make.requant(spread[-1].output, 6), make.requant(padded, 5, True)))
+
+
+def _pixelwise(make: Maker, grey: bool) -> Tensor:
+    """What a picture may go through before its first window."""
+    if grey:
+        luma = make.new(ops.Conv, make.input, weights=np.reshape(LUMA, (1, 1, 1, 3)))
+        x = make.halve(luma, 7, 0, 255)
+    else:
+        x = make.requant(make.conv(make.input, 2, 1, 4), 6, signed=True)
+    return make.activate(make.lookup(x, 5), make.pick(1, 4))
+
+
+def windowed_graph(seed: int, grey: bool) -> Graph:
+    """Every kind of window, on so few channels and pixels that the shell sets the period."""
+    make = Maker(seed, (22, 24, 3))
+    x = _pixelwise(make, grey)
+    stem = make.conv(x, 2, make.pick(2, 3, 4, (2, 5)), stride=(2, 2))
+    x = make.requant(stem, 4, signed=True)
+
+    def conv(x: Tensor, bits: int, groups: int = 1) -> Tensor:
+        kernel, dilation = make.pick((3, (1, 1)), (3, (1, 2)), ((2, 4), (2, 1)))
+        return make.conv(x, 2, kernel, bits, groups=groups, dilation=dilation, pad_value=x.high)
+
+    steps: list[Callable[[Tensor], Tensor]] = [
+        lambda x: conv(make.sign(x), 1),
+        lambda x: conv(x, 8),
+        lambda x: conv(x, 3, groups=2),
+        lambda x: make.pool(x, make.pick(MAX, ABS_MAX), 3, 1, 1),
+        lambda x: make.pool(x, SUM, 3, 1, 1),
+    ]
+    for index in make.rng.permutation(len(steps)):
+        x = make.add(x, make.requant(steps[index](x), 4, signed=True), 4)
+    linear = make.conv(make.sign(x), 3, x.shape[:2], pads=NO_PADS)
+    return make.graph(make.pool(x, MAX, 3, 2, 1), linear)

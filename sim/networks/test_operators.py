@@ -8,17 +8,20 @@ import pytest
 from irdc.flow.boards import load_board
 from irdc.flow.bundle import steps
 from irdc.flow.dataflow import mapping
+from irdc.flow.dataflow.units.matrix_dsp import DspMatrix
+from irdc.flow.dataflow.units.matrix_xnor import XnorMatrix
+from irdc.flow.dataflow.units.taps import Depthwise, ShiftSum, TapMax
 from irdc.flow.target import DATAFLOW, Target
 from irdc.hw.driver.accelerator import Accelerator
 from irdc.hw.driver.bundle import Bundle
 from irdc.hw.driver.decode import KEEP_ALL
 from irdc.sim.board import SimulatedBoard
-from irdc.sim.networks.dataflow import growing_graph, spec_of
+from irdc.sim.networks.dataflow import growing_graph, spec_of, windowed_graph
 from irdc.sim.networks.maker import picture, random_graph
 
 
-def written(graph, target, folder):
-    build = steps.Build(folder)
+def written(graph, fps, folder):
+    build, target = steps.Build(folder), Target(load_board("zcu104"), fps=fps, schedule=DATAFLOW)
     build.graph, build.spec, build.target, build.folder = graph, spec_of(graph), target, folder
     for step in steps.choose_schedule, steps.write_hardware, steps.write_manifest:
         step(build)
@@ -39,12 +42,29 @@ def test_random_graph(make, seed, planes, fps, tmp_path, monkeypatch):
         every = [operator.origin for operator in graph.operators]
         network = mapping.map_to_units(graph, every)
         monkeypatch.setattr(mapping, "map_to_units", lambda *_: network)
-    report = written(graph, Target(load_board("zcu104"), fps=fps, schedule=DATAFLOW), tmp_path)
+    check(graph, written(graph, fps, tmp_path), tmp_path, seed)
 
+
+@pytest.mark.parametrize(
+    ("seed", "feed", "fps", "pixels"),
+    [(0, "rgb", None, 2), (1, "grey", None, 4), (2, "scaler", 180_000, 1)],
+)
+def test_several_pixels_and_taps_a_cycle(seed, feed, fps, pixels, tmp_path):
+    graph = windowed_graph(seed, grey=feed == "grey")
+    report = written(graph, fps, tmp_path)
+    assert (report["feed"], report["cycles_per_frame"]) == (feed, graph.input.pixels // pixels)
+    layers = report["layers"]
+    wide = {each["outputs"][0] for each in layers if each["parameters"].get("TAPS_X", 1) > 1}
+    readers = {each["module"] for each in layers if each["inputs"][0] in wide}
+    assert readers >= {kind.module for kind in (XnorMatrix, DspMatrix, Depthwise, TapMax, ShiftSum)}
+    check(graph, report, tmp_path, seed)
+
+
+def check(graph, report, folder, seed):
     rng = np.random.default_rng(seed)
     pictures = [picture(rng, graph.input.shape) for _ in range(10)]
-    board = SimulatedBoard(tmp_path, optimise=False, seed=seed)
-    with closing(Accelerator(Bundle.open(tmp_path), board, self_test=False)) as accelerator:
+    board = SimulatedBoard(folder, optimise=False, seed=seed)
+    with closing(Accelerator(Bundle.open(folder), board, self_test=False)) as accelerator:
         for stall, count in ((80, 2), (0, 10)):
             board.set_memory(stall=stall)
             results = list(accelerator.stream(pictures[:count], KEEP_ALL))

@@ -42,7 +42,7 @@ def test_a_frame_rate_is_reached_and_folding_changes_no_value(small, fps):
 
 def test_the_flagship_is_the_design_that_was_first_released(flagship):
     found = plan(flagship).report()
-    assert found["resources"] == {"lut": 33_524, "ff": 71_802, "bram36": 120, "dsp": 172, "uram": 0}
+    assert found["resources"] == {"lut": 33_648, "ff": 71_912, "bram36": 120, "dsp": 172, "uram": 0}
     assert (len(found["layers"]), found["xnor_lanes"]) == (101, 17_280)
     assert found["bottleneck"] == "It cannot go faster, as the shell takes in one pixel a cycle."
 
@@ -89,8 +89,8 @@ def test_far_too_many_weights_are_refused_before_any_folding(flagship, monkeypat
         plan(flagship, Z2.model_copy(update={"bram36": 20, "lut": 12_000}))
 
 
-def test_more_than_a_pixel_a_cycle_is_refused(small):
-    with pytest.raises(
-        DoesNotFit, match=r"reaches 32,552 .* 40,000 frames/s, .* one pixel a cycle"
-    ):
-        plan(small, fps=40_000)
+def test_a_pixel_a_cycle_is_passed_where_a_frame_rate_needs_it(flagship):
+    found = plan(flagship, load_board("zcu104"), fps=3000).report()
+    assert (found["feed"], found["cycles_per_frame"]) == ("rgb", 256 * 256 // 2)
+    with pytest.raises(DoesNotFit, match=r"reaches 3,051 .* 4,000 frames/s, .* 2 pixels a cycle"):
+        plan(flagship, load_board("zcu104"), fps=4000)

@@ -1,5 +1,6 @@
 """A convolution is a window, and then XNOR lanes, DSP slices or a depthwise unit."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -78,7 +79,10 @@ def _(conv: Conv, mapper: Mapper) -> Encoded:
         return _grouped(conv, mapper)
     signs = conv.input.bipolar and (conv.pad_value != 0 or conv.pads == NO_PADS)
     frame = mapper.uniform(conv.input) if signs else mapper.decoded(conv.input)
-    x = slide(mapper, frame, conv.window, int(conv.pad_value > 0) if signs else conv.pad_value)
+    if conv.window.kernel == frame.shape[:2] and conv.output.pixels == 1 and conv.pads == NO_PADS:
+        x = frame._replace(shape=(1, 1, math.prod(frame.shape)))  # The frame is its one window.
+    else:
+        x = slide(mapper, frame, conv.window, int(conv.pad_value > 0) if signs else conv.pad_value)
     if conv.groups > 1:
         return _depthwise(conv, mapper, x)
     windowed = x.stream != frame.stream and isinstance(mapper.units[-1], Window)

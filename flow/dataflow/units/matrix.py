@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from irdc.flow.dataflow.units.base import Pace, Parameters, Unit, queue
+from irdc.flow.dataflow.units.taps import tap_lanes
 from irdc.flow.graph import Shape
 from irdc.flow.hardware.arithmetic import ceil_div, clog2, divisors, power_of_two, round_up
 from irdc.flow.hardware.memory import Memory
@@ -150,7 +151,9 @@ class Matrix(Unit):
 
     def _shapes(self, budget: int, result_lanes: int) -> Iterator[tuple[int, int, int]]:
         """SIMD, PE and input lanes that take at most `budget` cycles a pixel."""
-        ins = [n for n in divisors(self.tap or self.channels) if n * budget >= self.channels][:2]
+        tap = self.tap or self.channels
+        ins = [n for n in tap_lanes(tap, self.channels) if n * budget >= self.channels][:2]
+        ins = [n for n in ins if n <= tap] or ins[:1]  # Several taps a beat make a window dearer.
         # Memories fill best when a pixel takes a simple fraction of a power of two cycles.
         targets = {
             budget,

@@ -82,7 +82,8 @@ class Pool(Unit):
 
     def memories(self) -> list[Memory]:
         width = self.lanes * self.out_type.bits
-        return line("pixel", width, self.beats) + line("row", width, self.beats * self.out_shape[1])
+        row = self.beats * self.out_shape[1]
+        return line("pixel", width, self.beats - 1) + line("row", width, row - 1)
 
     def logic(self) -> Resources:
         width = self.lanes * self.out_type.bits

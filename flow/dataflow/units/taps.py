@@ -14,9 +14,17 @@ from irdc.flow.hardware.resources import Resources
 from irdc.model.integer.types import Integer
 
 
+def tap_lanes(tap: int, channels: int) -> tuple[int, ...]:
+    """The beats that suit a pixel made of taps: part of a tap, or several whole ones."""
+    return divisors(tap) + tuple(tap * count for count in divisors(channels // tap)[1:])
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Taps(Unit):
-    """Each `span` input pixels are `taps` runs of one output pixel's channels."""
+    """Each `span` input pixels are `taps` runs of one output pixel's channels.
+
+    An input beat is part of a tap, or several whole ones.
+    """
 
     taps: int
     span: int = 1
@@ -26,14 +34,26 @@ class Taps(Unit):
         return self.shape[0], self.shape[1] // self.span, self.span * self.channels // self.taps
 
     @property
+    def out_lanes(self) -> int:
+        return min(self.lanes, self.out_shape[2])
+
+    @property
     def _tap_beats(self) -> int:
-        return self.out_shape[2] // self.lanes
+        return self.out_shape[2] // self.out_lanes
+
+    @property
+    def _beat_taps(self) -> int:
+        return self.lanes // self.out_lanes
+
+    @property
+    def delay(self) -> int:
+        return clog2(self._beat_taps) + 2
 
     def _split(self, frame: np.ndarray) -> np.ndarray:
         return frame.reshape(*self.out_shape[:2], self.taps, -1)
 
     def lane_choices(self) -> tuple[int, ...]:
-        return divisors(self.out_shape[2])
+        return tap_lanes(self.out_shape[2], self.channels)
 
     def pace(self, period: int) -> Pace:
         # A pixel's results all leave during its last tap.
@@ -43,11 +63,14 @@ class Taps(Unit):
     def finish(self, arrivals: np.ndarray) -> np.ndarray:
         return super().finish(arrivals)[self.span - 1 :: self.span]
 
+    def parameters(self) -> Parameters:
+        return {"LANES": self.out_lanes, "BEAT_TAPS": self._beat_taps}
+
     def memories(self) -> list[Memory]:
-        return line("held", self.lanes * self.out_type.bits, self._tap_beats)
+        return line("held", self.out_lanes * self.out_type.bits, self._tap_beats - 1)
 
     def logic(self) -> Resources:
-        width = self.lanes * self.out_type.bits
+        width = self.out_lanes * self.out_type.bits
         return Resources(lut=12 + 2 * clog2(self.beats) + 2.5 * width, ff=30 + 4 * width)
 
 
@@ -56,7 +79,6 @@ class TapMax(Taps):
     """With the window before it, a max or abs-max pool whose windows may overlap."""
 
     module = "irdc_reduce"
-    delay = 2
 
     rule: str = MAX
 
@@ -66,7 +88,7 @@ class TapMax(Taps):
     def parameters(self) -> Parameters:
         return {
             "RULE": RULES.index(self.rule),
-            "LANES": self.lanes,
+            **super().parameters(),
             "BITS": self.in_type.bits,
             "SIGNED": self.in_type.signed,
             "STRIDE": self._tap_beats,
@@ -80,7 +102,6 @@ class Depthwise(Taps):
     """y[c] = Σ x[t, c]·weights[t, c]. `sum_type` is signed."""
 
     module = "irdc_depthwise"
-    delay = 5
 
     weights: np.ndarray
     sum_type: Integer
@@ -88,6 +109,10 @@ class Depthwise(Taps):
     @property
     def out_type(self) -> Integer:
         return self.sum_type
+
+    @property
+    def delay(self) -> int:
+        return super().delay + (3 if self.in_type == BIT else 5)
 
     @cached_property
     def _weight_bits(self) -> int:
@@ -100,7 +125,7 @@ class Depthwise(Taps):
         return {
             "TAPS": self.taps,
             "BEATS": self._tap_beats,
-            "LANES": self.lanes,
+            **super().parameters(),
             "IN_BITS": self.in_type.bits,
             "IN_SIGNED": self.in_type.signed,
             "WEIGHT_BITS": self._weight_bits,
@@ -126,7 +151,6 @@ class ShiftSum(Taps):
     """y[c] = Σ x[t, c] << shifts[t]: the sum of bit planes, or with no shifts, of a window."""
 
     module = "irdc_shift_sum"
-    delay = 5
 
     shifts: tuple[int, ...]
 
@@ -136,9 +160,17 @@ class ShiftSum(Taps):
         return Integer.holding(worth * self.in_type.low, worth * self.in_type.high)
 
     @property
+    def delay(self) -> int:
+        return super().delay + 3
+
+    @property
+    def _shift_bits(self) -> int:
+        return max(self.shifts).bit_length() or 1
+
+    @property
     def _shifts(self) -> Memory:
-        bits = max(self.shifts).bit_length() or 1
-        return Memory("shifts", bits, self.taps * self._tap_beats, read_only=True)
+        width = self._beat_taps * self._shift_bits
+        return Memory("shifts", width, self.span * self.beats, read_only=True)
 
     def compute(self, *values: np.ndarray) -> np.ndarray:
         return (self._split(values[0]) << np.c_[list(self.shifts)]).sum(2)
@@ -147,10 +179,10 @@ class ShiftSum(Taps):
         return {
             "TAPS": self.taps,
             "BEATS": self._tap_beats,
-            "LANES": self.lanes,
+            **super().parameters(),
             "IN_BITS": self.in_type.bits,
             "SIGNED": self.in_type.signed,
-            "SHIFT_BITS": self._shifts.width,
+            "SHIFT_BITS": self._shift_bits,
             "OUT_BITS": self.out_type.bits,
         }
 
@@ -158,13 +190,12 @@ class ShiftSum(Taps):
         return [self._shifts, *super().memories()]
 
     def contents(self) -> dict[str, np.ndarray]:
-        return {
-            "shifts": to_bits(np.repeat(self.shifts, self._tap_beats)[:, None], self._shifts.width)
-        }
+        words = np.repeat(self.shifts, self._tap_beats).reshape(-1, self._beat_taps)
+        return {"shifts": to_bits(words, self._shift_bits)}
 
     def logic(self) -> Resources:
         width = self.lanes * self.out_type.bits
-        shifter = width * self._shifts.width / 2 * any(self.shifts)
+        shifter = width * self._shift_bits / 2 * any(self.shifts)
         return super().logic() + Resources(
             lut=shifter, ff=width + 2 * self.lanes * self.in_type.bits
         )

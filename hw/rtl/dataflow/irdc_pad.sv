@@ -27,9 +27,9 @@ module irdc_pad #(
 
   logic [(Rows > 1 ? $clog2(Rows) : 1)-1:0] row;
   logic [(Columns > 1 ? $clog2(Columns) : 1)-1:0] column;
-  logic advance, last_beat, last_column, last_row, started_q;
+  logic advance, last_beat, last_column, last_row, started_q, row_inside_q, column_inside_q;
 
-  wire border = 32'(row) - TOP >= HEIGHT || 32'(column) - LEFT >= WIDTH;
+  wire border = !row_inside_q || !column_inside_q;
   wire valid = in_tvalid_i || (border && started_q);
   wire step = valid && advance;
   wire row_end = step && last_beat && last_column;
@@ -42,7 +42,16 @@ module irdc_pad #(
   );
   irdc_counter #(.COUNT(Rows)) u_row (.clk_i, .rst_ni, .step_i(row_end), .value_o(row), .last_o(last_row));
 
-  always_ff @(posedge clk_i) started_q <= rst_ni && (started_q || step) && !(row_end && last_row);
+  always_ff @(posedge clk_i) begin
+    started_q <= rst_ni && (started_q || step) && !(row_end && last_row);
+
+    if (!rst_ni || row_end) column_inside_q <= LEFT == 0;
+    else if (step && last_beat)
+      column_inside_q <= column_inside_q ? 32'(column) != LEFT + WIDTH - 1 : 32'(column) == LEFT - 1;
+
+    if (!rst_ni || (row_end && last_row)) row_inside_q <= TOP == 0;
+    else if (row_end) row_inside_q <= row_inside_q ? 32'(row) != TOP + HEIGHT - 1 : 32'(row) == TOP - 1;
+  end
 
   irdc_pipeline #(.WIDTH(LANES * BITS), .STAGES(0)) u_pipeline (
       .valid_i(valid), .advance_o(advance), .result_i(border ? {LANES{BITS'(FILL)}} : in_tdata_i), .*

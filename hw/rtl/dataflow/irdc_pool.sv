@@ -2,7 +2,7 @@
 `default_nettype none
 
 module irdc_pool #(
-    parameter int unsigned RULE   = 0,  // irdc_reduce's: maximum, greatest magnitude or sum
+    parameter int unsigned RULE   = 0,  // irdc_combine's: maximum, greatest magnitude or sum
     parameter int unsigned HEIGHT = 4,  // of the input, in pixels
     parameter int unsigned WIDTH  = 4,  // likewise
     parameter int unsigned BEATS  = 4,  // in a pixel
