@@ -77,9 +77,7 @@ module irdc_window #(
   typedef logic [$clog2(2 * DEPTH + Leap * Row):0] position_t;
 
   function automatic logic precedes(position_t a, position_t b);
-    position_t distance;
-    distance = a - b;
-    return distance[$high(distance)];
+    return 1'((a - b) >> $high(a));
   endfunction
 
   // Walking: the next beat. Its position is that of its last tap, and its coordinates, which count
