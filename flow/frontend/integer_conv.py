@@ -13,7 +13,7 @@ from irdc.flow.frontend import support
 from irdc.flow.frontend.editor import Editor, indices
 from irdc.flow.frontend.nodes import MULTI_BIT, QUANTISERS, TO_FIRST, TO_LAST, attributes
 from irdc.flow.frontend.source import Source
-from irdc.flow.frontend.windows import padding, window_of
+from irdc.flow.frontend.windows import padding, pixels_under, window_of
 from irdc.flow.graph.ops.conv import WEIGHT
 
 _LARGEST_PRODUCT = 2**14 - 1  # Without VNNI, x86 adds pairs of them in 16 bits, and saturates.
@@ -59,8 +59,7 @@ def add_in_bytes(source: Source, editor: Editor, conv: onnx.NodeProto) -> str | 
     if window.taps > 1 or window.stride != (1, 1) or any(window.pads):
         pixels = editor.add("Reshape", pixels, indices(-1, channels))
         pixels = editor.add("Pad", pixels, indices(0, 0, 1, 0), zero)  # The padding's one pixel
-        places = window.slide(np.arange(rows * columns).reshape(rows, columns), rows * columns)
-        pixels = editor.add("Gather", pixels, editor.constant(places.astype(np.int32)))
+        pixels = editor.add("Gather", pixels, editor.constant(pixels_under(source, conv)))
         pixels = editor.add("Reshape", pixels, indices(1, *size, -1))
     matrix = weights.astype(np.int8).transpose(2, 3, 1, 0).reshape(-1, len(weights))
     sums = editor.add("MatMulInteger", pixels, editor.constant(matrix), zero)

@@ -31,6 +31,16 @@ def window_of(source: Source, node: onnx.NodeProto, more: Pads = NO_PADS) -> Win
     return window._replace(pads=tuple(np.add(pads, more).tolist()))
 
 
+def pixels_under(source: Source, node: onnx.NodeProto) -> np.ndarray:
+    """[window rows, window columns, taps down, taps across]: the input's pixels, by number.
+
+    Padding has a number of its own, after the last pixel's.
+    """
+    rows, columns, _ = source.map_shape(node.input[0])
+    numbers = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)
+    return window_of(source, node).slide(numbers, numbers.size)
+
+
 def filters_of(source: Source, node: onnx.NodeProto) -> np.ndarray:
     """A layer's or an average's weights, as [filters, rows, columns, channels of a group]."""
     if node.op_type in support.AVERAGES:

@@ -13,7 +13,7 @@ import onnx
 from irdc.flow.frontend import pointwise, runtime, support
 from irdc.flow.frontend.nodes import PRODUCTS
 from irdc.flow.frontend.source import Source
-from irdc.flow.frontend.windows import filters_of, window_of
+from irdc.flow.frontend.windows import filters_of, pixels_under
 
 PICTURES = 3
 _NUDGE = 0.01  # For an activation's slope.
@@ -24,12 +24,11 @@ Planes = dict[str, np.ndarray]  # Tensors as [channels, pixels].
 def _through_window(
     source: Source, node: onnx.NodeProto, gradient: np.ndarray, values: Planes
 ) -> np.ndarray:
-    """Of a layer or a pool, tap by tap. Padding has a pixel of its own, after the last."""
-    window, (rows, columns, channels) = window_of(source, node), source.map_shape(node.input[0])
-    places = window.slide(np.arange(rows * columns).reshape(rows, columns), rows * columns)
+    """Of a layer or a pool, tap by tap."""
+    places, (rows, columns, channels) = pixels_under(source, node), source.map_shape(node.input[0])
     total = np.zeros((channels, rows * columns + 1), np.float32)
     filters = None if "Max" in node.op_type else filters_of(source, node).astype(np.float32)
-    for down, across in np.ndindex(window.kernel):
+    for down, across in np.ndindex(places.shape[2:]):
         taps = places[:, :, down, across].ravel()
         if filters is None:
             reached = values[node.input[0]].take(taps, 1, mode="clip") == values[node.output[0]]

@@ -10,7 +10,7 @@ import onnx
 from irdc.flow.frontend import runtime, support
 from irdc.flow.frontend.nodes import PRODUCTS
 from irdc.flow.frontend.source import Source
-from irdc.flow.frontend.windows import window_of
+from irdc.flow.frontend.windows import pixels_under
 
 SAMPLES = 4096  # Places at which each tensor is kept, over all the pictures.
 
@@ -29,6 +29,11 @@ def _is_inside_activation(source: Source, node: onnx.NodeProto) -> bool:
     )
 
 
+def _patches(planes: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """These pixels of [channels, pixels], with the channels last. Padding is 0."""
+    return np.moveaxis(planes.take(pixels, 1, mode="clip") * (pixels < planes.shape[1]), 0, -1)
+
+
 def gather(source: Source, ends: Sequence[str], feeds: Sequence[np.ndarray]) -> dict[str, Seen]:
     """For the tensors from which `ends` are computed."""
     needed = source.ancestors(ends)
@@ -37,19 +42,21 @@ def gather(source: Source, ends: Sequence[str], feeds: Sequence[np.ndarray]) -> 
     ]
     names = [node.output[0] for node in nodes]
     session, rng = runtime.session(source, [source.input], names), np.random.default_rng(0)
+    under = {n.output[0]: pixels_under(source, n) for n in nodes if n.op_type in PRODUCTS}
     parts: defaultdict[str, list[Seen]] = defaultdict(list)
     for feed in feeds:
         results = zip(
             [source.input, *names], [feed, *session.run(None, {source.input: feed})], strict=True
         )
-        planes = {name: x.reshape(-1, *source.map_shape(name)[:2]) for name, x in results}
+        planes = {name: x.reshape(x.shape[1], -1) for name, x in results}
         for node in nodes:
-            flat = planes[node.output[0]].reshape(len(planes[node.output[0]]), -1)
+            flat, pixels = planes[node.output[0]], under.get(node.output[0])
             places = rng.permutation(flat.shape[1])[: -(-SAMPLES // len(feeds))]
             patches = np.zeros(0)
-            if node.op_type in PRODUCTS:
-                windows = window_of(source, node).slide(planes[node.input[0]].transpose(1, 2, 0))
-                patches = windows[np.unravel_index(places, windows.shape[:2])]
+            if pixels is not None:
+                patches = _patches(
+                    planes[node.input[0]], pixels[np.divmod(places, pixels.shape[1])]
+                )
             parts[node.output[0]].append(
                 Seen(np.array([flat.min(1), flat.max(1)]), flat[:, places].T, patches)
             )

@@ -16,6 +16,7 @@ from finn.util.logging import log
 from onnx import TensorProto, helper, numpy_helper
 from qonnx.core.modelwrapper import ModelWrapper
 from qonnx.transformation.base import Transformation
+from qonnx.transformation.general import GiveReadableTensorNames, GiveUniqueNodeNames
 from qonnx.transformation.infer_shapes import InferShapes
 from qonnx.transformation.lower_convs_to_matmul import LowerConvsToMatMul
 
@@ -28,9 +29,11 @@ from irdc.flow.frontend.windows import conv_options, window_of
 log.setLevel(logging.ERROR)
 
 STEPS = InferShapes, ConvertQONNXtoFINN, Streamline
-# These move the signs of gains into the weights, and check each weight in Python: half a minute
-# for the flagship. `rounding.rising` does that instead.
 SKIPPED = (
+    GiveReadableTensorNames,
+    GiveUniqueNodeNames,
+    # These move the signs of gains into the weights, and check each weight in Python: half a
+    # minute for the flagship. `rounding.rising` does that instead.
     absorb.Absorb1BitMulIntoConv,
     absorb.Absorb1BitMulIntoMatMul,
     absorb.FactorOutMulSignMagnitude,
@@ -46,16 +49,23 @@ class Layer(NamedTuple):
 
 
 class _InPlace(ModelWrapper):
-    """Transformed in place, and cleaned up only after a change: that is most of FINN's time."""
+    """Transformed in place. Most of FINN's time would go on tidying what has not changed."""
+
+    def __init__(self, model: onnx.ModelProto) -> None:
+        super().__init__(model)
+        self._left: dict[type, list[bytes]] = {}  # The nodes as each transformation left them.
+
+    def _nodes(self) -> list[bytes]:
+        return [node.SerializeToString() for node in self.graph.node]
 
     def transform(self, transformation: Transformation, *args: Any, **options: Any) -> "_InPlace":
-        if isinstance(transformation, SKIPPED):
+        kind, before = type(transformation), self._nodes()
+        if kind in SKIPPED or self._left.get(kind) == before:
             return self
-        before = [node.SerializeToString() for node in self.graph.node]
         # Some transformations return a plain ModelWrapper, which would skip nothing from then on.
         self.model = super().transform(transformation, make_deepcopy=False, cleanup=False).model
-        changed = before != [node.SerializeToString() for node in self.graph.node]
-        return self.cleanup() if changed and options.get("cleanup", True) else self
+        self._left[kind] = after = self._nodes()
+        return self.cleanup() if after != before and options.get("cleanup", True) else self
 
 
 def _finn_folds(source: Source, layer: onnx.NodeProto) -> bool:
