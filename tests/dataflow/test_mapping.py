@@ -7,12 +7,14 @@ from qonnx.core.modelwrapper import ModelWrapper
 
 from irdc.flow.boards import load_board
 from irdc.flow.dataflow import design, finn_ops
-from irdc.flow.dataflow.mapping import map_to_units
+from irdc.flow.dataflow.mapping import after_luma, map_to_units
 from irdc.flow.graph import Graph, Tensor, ops
+from irdc.flow.graph.ops.pool import MAX
 from irdc.flow.target import Target
+from irdc.hw.driver.feeds import LUMA, to_grey
 from irdc.model.integer.types import PIXEL
-from irdc.sim.networks.dataflow import growing_graph, spec_of
-from irdc.sim.networks.maker import picture, random_graph
+from irdc.sim.networks.dataflow import growing_graph, spec_of, windowed_graph
+from irdc.sim.networks.maker import Maker, picture, random_graph
 
 Z2 = Target(load_board("pynq-z2"))
 
@@ -34,12 +36,55 @@ def test_random_graphs(make, planes):
         assert sum(unit.macs for unit in network.units) == graph.macs, seed
 
 
-def test_a_saved_design_runs_in_finn_and_loads_again(tmp_path):
-    graph, path = growing_graph(0), tmp_path / "dataflow.onnx"
+@pytest.mark.parametrize("seed", range(12))
+def test_pixels_abreast_and_wide_windows_change_no_value(seed):
+    rng, grey = np.random.default_rng(seed), bool(seed % 2)
+    graph = windowed_graph(seed, grey)
+    image = picture(rng, graph.input.shape)
+    period = int(graph.input.pixels / rng.uniform(1.1, 4 if grey else 1.8))
+    planned = design.plan(graph, spec_of(graph), Target(load_board("zcu104"), fps=1e8 / period))
+
+    network = planned.network
+    assert network.cycles <= period
+    assert network.streams["pixel"].lanes == planned.shell.pixels * planned.shell.channels
+    assert all(network.streams[name].lanes == unit.lanes for name, unit in network.readers.items())
+    streams = network.run(to_grey(image) if grey else image)
+    for sink, expected in zip(network.sinks, graph.evaluate(image), strict=True):
+        assert np.array_equal(streams[sink], expected)
+
+
+@pytest.mark.parametrize(
+    ("weights", "rounding", "dropped"),
+    [
+        (LUMA, {}, True),
+        (LUMA, {"even": True}, False),
+        (LUMA, {"high": 200}, False),
+        (LUMA[::-1], {}, False),
+    ],
+)
+def test_the_driver_makes_pictures_grey_only_if_it_gets_the_same_bytes(weights, rounding, dropped):
+    make = Maker(0, (4, 4, 3))
+    sums = make.new(ops.Conv, make.input, weights=np.reshape(weights, (1, 1, 1, 3)))
+    grey = make.halve(sums, 7, **{"low": 0, "high": 255} | rounding)
+    assert bool(after_luma(make.graph(make.sign(grey)))) == dropped
+
+
+def test_resnets_stem_takes_a_row_of_its_kernel_a_cycle():
+    make = Maker(0, (96, 96, 3))
+    stem = make.requant(make.conv(make.input, 64, 7, 8, stride=(2, 2)), 4)
+    graph = make.graph(make.total(make.pool(stem, MAX, 3, 2, 1)))
+    report = design.plan(graph, spec_of(graph), Target(load_board("zcu104"))).report()
+    assert report["cycles_per_frame"] == 7 * stem.pixels
+
+
+@pytest.mark.parametrize("graph", [growing_graph(0), windowed_graph(0, grey=False)])
+def test_a_saved_design_runs_in_finn_and_loads_again(tmp_path, graph):
+    path = tmp_path / "dataflow.onnx"
     image = picture(np.random.default_rng(0), graph.input.shape)
     network = design.plan(graph, spec_of(graph), Z2).network
     finn_ops.save(network, path)
-    executed = execute_onnx(ModelWrapper(str(path)), {"pixel": image[None].astype(float)})
+    pixels = image.reshape(1, *network.streams["pixel"].shape).astype(float)
+    executed = execute_onnx(ModelWrapper(str(path)), {"pixel": pixels})
     loaded = finn_ops.load(path)
     assert loaded.resources() == network.resources()
     for sink, expected in zip(network.sinks, graph.evaluate(image), strict=True):
