@@ -29,10 +29,10 @@ def show(result: Path, over_ns: float, rows: int) -> None:
         late.setdefault(register(end.name), []).append(end)
     print(f"\n{len(late)} registers are later than {over_ns} ns")
     for name, ends in list(late.items())[:rows]:
-        first, *steps = ends[0].steps
         print(f"{ends[0].picoseconds:6} {name} ({len(ends)} pins)")
-        cells = " ".join(f"{step.kind}@{step.picoseconds}" for step in (first, *steps))
-        print(f"       from {first.net}: {cells}")
+        if steps := ends[0].steps:
+            cells = " ".join(f"{step.kind}@{step.picoseconds}" for step in steps)
+            print(f"       from {steps[0].net}: {cells}")
 
     print("\nFan-out")
     for net, loads in netlist.fanout().most_common(min(rows, 10)):

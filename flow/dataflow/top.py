@@ -8,9 +8,20 @@ from irdc.flow.dataflow.pipeline import Pipeline
 from irdc.flow.dataflow.units.base import Unit
 from irdc.flow.hardware.arithmetic import power_of_two
 from irdc.flow.hardware.dataflow_shell import Shell
-from irdc.flow.hardware.memory import to_hex
+from irdc.flow.hardware.memory import column_bits, to_hex
 from irdc.flow.hardware.shell import TOP, write_top
 from irdc.flow.templates import TEMPLATES
+
+
+def _write_rom(bits: np.ndarray, block: bool, path: Path) -> None:
+    """Write [words, width] as irdc_rom reads it: a file for each column."""
+    depth, width = bits.shape
+    if block:
+        bits = np.pad(bits, ((0, power_of_two(max(depth, 2)) - depth), (0, 0)))
+    step = column_bits(width, depth, block)
+    for low in range(0, width, step):
+        file = path.with_name(f"{low}_{path.name}") if low else path
+        file.write_text(to_hex(bits[:, low : low + step]))
 
 
 def instantiate(unit: Unit, folder: Path) -> dict[str, str]:
@@ -19,16 +30,11 @@ def instantiate(unit: Unit, folder: Path) -> dict[str, str]:
     parameters |= {f"{name.upper()}_BLOCK": "1" for name in unit.block}
     for name, bits in unit.contents().items():
         stem = f"{unit.name}_{name}"
-        if name in unit.block:
-            spare = power_of_two(max(bits.shape[-2], 2)) - bits.shape[-2]
-            bits = np.pad(bits, [(0, 0), (0, spare), (0, 0)][-bits.ndim :])
-        if bits.ndim == 2:
-            parameters[f"{name.upper()}_FILE"] = f'"{stem}.mem"'
-            (folder / f"{stem}.mem").write_text(to_hex(bits))
-        else:
-            parameters[f"{name.upper()}_FILE"] = f'"{stem}"'
-            for index, copy in enumerate(bits):
-                (folder / f"{stem}_{index}.mem").write_text(to_hex(copy))
+        single = bits.ndim == 2
+        parameters[f"{name.upper()}_FILE"] = f'"{stem}.mem"' if single else f'"{stem}"'
+        for index, copy in enumerate([bits] if single else bits):
+            file = f"{stem}.mem" if single else f"{stem}_{index}.mem"
+            _write_rom(copy, name in unit.block, folder / file)
     return parameters
 
 
@@ -43,5 +49,7 @@ def write_rtl(network: Pipeline, shell: Shell, folder: Path) -> int:
         )
 
     return write_top(
-        top, [shell.module, "irdc_extend", *(unit.module for unit in network.units)], folder
+        top,
+        [shell.module, "irdc_extend", "irdc_reset_tree", *(unit.module for unit in network.units)],
+        folder,
     )

@@ -24,6 +24,7 @@ ALIKE = {
     "RAM128X1S": "RAM128X1D",
     "RAM256X1S": "RAM128X1D",
 }
+BARE_MULTIPLIER = 2739  # From a DSP slice's A register to its P register.
 WIDE_MUX = 296  # The multiplexer that RAM256X1S adds.
 
 
@@ -123,6 +124,12 @@ def _dsp_timing(cell: Cell) -> Timing:
     return Timing(launches, {"P": through, "PCOUT": cascaded}, setup)
 
 
+def _multiplies_into_p(cell: Cell) -> bool:
+    """Whether a path inside a slice goes through both its multiplier and its adder."""
+    uses = cell.parameters
+    return uses["USE_MULT"] == "MULTIPLY" and "1" in uses["PREG"] and "1" not in uses["MREG"]
+
+
 def _wired(cell: Cell, table: dict[str, int]) -> Iterator[tuple[str, str, int]]:
     """Each of a cell's pins that `table` has, with its net and its delay."""
     for pin, net in cell.nets.items():
@@ -148,6 +155,8 @@ def endpoints(netlist: Netlist, over_ns: float = 0, most: int | None = None) -> 
                 sources = [(source, ps) for _, source, ps in _wired(cell, arcs or {})]
                 drivers[net] = cell.kind, launch or 0, sources
                 name = f"{cell.kind} {net}" if name == cell.kind else name
+        if cell.kind == "DSP48E1" and _multiplies_into_p(cell):
+            ends.append(("", BARE_MULTIPLIER, f"{name}, which has no M register"))
         ends += [(net, ps, f"{name} .{pin}") for pin, net, ps in _wired(cell, timing.setup)]
 
     @cache

@@ -1,18 +1,24 @@
 """A unit's memories: what they cost in LUTs or in block RAM, and the files that fill them."""
 
+from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
-from irdc.flow.hardware.arithmetic import ceil_div, power_of_two
+from irdc.flow.hardware.arithmetic import ceil_div, clog2, power_of_two
 from irdc.flow.hardware.resources import Resources
 
-# Depth, width and size in BRAM36, as simple dual-port memory.
-BLOCK_SHAPES = (
-    *((16384 >> k, width, 0.5) for k, width in enumerate((1, 2, 4, 9, 18, 36))),
-    *((32768 >> k, width, 1.0) for k, width in enumerate((1, 2, 4, 9, 18, 36, 72))),
-)
+# By depth: the width of a RAMB18 and of a RAMB36, as simple dual-port memory.
+BLOCK_WIDTHS = {
+    512: (36, 72),
+    1024: (18, 36),
+    2048: (9, 18),
+    4096: (4, 9),
+    8192: (2, 4),
+    16384: (1, 2),
+    32768: (0, 1),
+}
+LUT_COLUMN = 512  # The LUTs of a ROM that share an address.
 
 
 def _select_luts(choices: int) -> float:
@@ -20,7 +26,15 @@ def _select_luts(choices: int) -> float:
     return 0 if choices == 1 else max(1, choices / 3)
 
 
-class Memory(NamedTuple):
+def column_bits(width: int, depth: int, block: bool) -> int:
+    """The width of the columns that irdc_memory_shape_pkg cuts a memory into."""
+    if not block:
+        return max(LUT_COLUMN // ceil_div(depth, 64), 1)
+    return BLOCK_WIDTHS[min(power_of_two(depth), 32768)][1] if clog2(depth) >= 12 else width
+
+
+@dataclass(frozen=True)
+class Memory:
     """`copies` memories of one shape. The RTL parameter NAME_BLOCK says where they go."""
 
     name: str
@@ -32,11 +46,11 @@ class Memory(NamedTuple):
     @cache  # noqa: B019 (a memory is a few numbers, and folding asks again and again)
     def cost(self, block: bool) -> Resources:
         if block:
-            words = power_of_two(self.depth)
-            size, rows = min(
-                (size * ceil_div(self.width, width) * (rows := ceil_div(words, depth)), rows)
-                for depth, width, size in BLOCK_SHAPES
-            )
+            words = max(power_of_two(self.depth), min(BLOCK_WIDTHS))
+            rows = ceil_div(words, max(BLOCK_WIDTHS))
+            half, whole = BLOCK_WIDTHS[words // rows]
+            wholes, rest = divmod(self.width, whole)
+            size = rows * (wholes + (rest and (0.5 if rest <= half else 1)))
             lut = self.width * _select_luts(rows) + (rows if rows > 1 else 0)
             return Resources(lut=self.copies * lut, bram36=self.copies * size)
         rows = ceil_div(self.depth, 64)

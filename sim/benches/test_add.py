@@ -21,7 +21,7 @@ def test_add(bench, a, b, lanes, low, high):
 @pytest.mark.parametrize(
     ("a", "b", "lanes", "even"),
     [
-        (Integer(27, True), Integer(8, False), 2, False),
+        (Integer(27, True), Integer(26, False), 2, False),
         (Integer(4, False), Integer(5, True), 1, True),
     ],
 )

@@ -14,8 +14,8 @@ def narrow(values, shift):
     [
         ((2, 3, 20), 1, ("frame", "sums")),
         ((3, 3, 12), 3, ()),
-        ((2, 2, 4), 4, ()),
-        ((1, 1, 6), 2, ()),
+        ((2, 3, 4), 4, ()),
+        ((1, 1, 10), 2, ()),
     ],
 )
 def test_dsf(bench, rng, shape, lanes, block):

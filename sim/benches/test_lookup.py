@@ -5,7 +5,8 @@ from irdc.model.integer.types import Integer
 
 
 @pytest.mark.parametrize(
-    ("kind", "lanes", "block"), [(Integer(10, True), 2, ("table",)), (Integer(3, False), 1, ())]
+    ("kind", "lanes", "block"),
+    [(Integer(13, True), 2, ("table",)), (Integer(12, False), 1, ()), (Integer(3, False), 1, ())],
 )
 def test_lookup(bench, rng, kind, lanes, block):
     table = rng.integers(-900, 900, 2**kind.bits)

@@ -4,6 +4,8 @@ from irdc.flow.dataflow.units.matrix_xnor import XnorMatrix
 from irdc.flow.graph import BIT
 from irdc.model.integer.types import Integer
 
+IN_BLOCK = "weights", "vectors"
+
 
 @pytest.mark.parametrize(
     ("size", "fold"),
@@ -14,6 +16,7 @@ from irdc.model.integer.types import Integer
         ((27, 7), {"simd": 10, "pe": 3, "lanes": 1, "reuse": 3}),
         ((5, 3), {"simd": 1, "pe": 1}),
         ((8, 12), {"simd": 4, "pe": 12, "lanes": 4, "reuse": 4, "parts": 4, "block": ("results",)}),
+        ((75, 4), {"simd": 40, "pe": 2, "lanes": 5, "reuse": 6, "parts": 4, "block": IN_BLOCK}),
     ],
 )
 def test_matrix_xnor(bench, rng, size, fold):

@@ -14,10 +14,17 @@ def test_depth_to_space(bench):
     bench(layer, lambda x: x.reshape(2, 5, 2, 3, 4).swapaxes(1, 2).reshape(4, 15, 4))
 
 
-@pytest.mark.parametrize(("indices", "lanes"), [([4, 5, 0, 1], 2), ([5, 0, 0, 3, 1, 2, 4], 1)])
-def test_gather(bench, indices, lanes):
+@pytest.mark.parametrize(
+    ("indices", "lanes", "block"),
+    [([4, 5, 0, 1], 2, ()), ([5, 0, 0, 3, 1, 2, 4], 1, ("order", "banks"))],
+)
+def test_gather(bench, indices, lanes, block):
     layer = Gather(
-        shape=(2, 3, 6), in_type=Integer(5, True), lanes=lanes, indices=np.array(indices)
+        shape=(2, 3, 6),
+        in_type=Integer(5, True),
+        lanes=lanes,
+        indices=np.array(indices),
+        block=block,
     )
     assert layer.lane_choices()[-1] == lanes
     bench(layer, lambda x: np.dstack([x[..., index] for index in indices]))

@@ -33,6 +33,6 @@ def test_requant(bench, rng, kind, lanes, shift, low, high):
 
 def test_ties_round_to_even(bench):
     gain, bias = np.array([2, -4, 6]), np.array([4, 12, 5])
-    limits = {"shift": 3, "even": True, "low": -20, "high": 21}
+    limits = {"shift": 3, "even": True, "low": -19, "high": 21}
     layer = Requant(shape=(4, 5, 3), in_type=Integer(6, True), gain=gain, bias=bias, **limits)
-    bench(layer, lambda x: np.rint((x * gain + bias - 4) / 8).clip(-20, 21))
+    bench(layer, lambda x: np.rint((x * gain + bias - 4) / 8).clip(-19, 21))

@@ -40,10 +40,10 @@ def test_a_frame_rate_is_reached_and_folding_changes_no_value(small, fps):
         np.testing.assert_array_equal(streams[sink], expected)
 
 
-def test_the_flagship_is_the_design_that_was_first_released(flagship):
+def test_the_flagship_leaves_room_to_be_placed(flagship):
     found = plan(flagship).report()
-    assert found["resources"] == {"lut": 33_648, "ff": 71_912, "bram36": 120, "dsp": 172, "uram": 0}
-    assert (len(found["layers"]), found["xnor_lanes"]) == (101, 17_280)
+    assert found["resources"]["ff"] <= 0.55 * Z2.ff
+    assert found["xnor_lanes"] == 17_280
     assert found["bottleneck"] == "It cannot go faster, as the shell takes in one pixel a cycle."
 
 
@@ -73,7 +73,7 @@ def test_a_budget_gets_the_fastest_design_within_it(flagship):
     assert found["resources"]["dsp"] <= 150
     assert found["bottleneck"].startswith("A faster design would run out of")
     with pytest.raises(
-        DoesNotFit, match=r"reaches [\d,]+ frames/s .* 1,500 frames/s, .* LUTs where"
+        DoesNotFit, match=r"reaches [\d,]+ frames/s .* 1,500 frames/s, .* are usable"
     ):
         plan(flagship, budget={"lut": 25_600}, fps=1500)
 

@@ -62,7 +62,6 @@ class ScaledAdd(Add):
     """y[c] = clip((a[c]·gain[0, c] + b[c]·gain[1, c] + bias[c]) >> shift, low, high)."""
 
     module = "irdc_scaled_add"
-    delay = 7
 
     gain: np.ndarray
     bias: np.ndarray
@@ -72,6 +71,10 @@ class ScaledAdd(Add):
     @cached_property
     def _scales(self) -> Scales:
         return Scales.of(self.gain, self.bias, self.lanes)
+
+    @property
+    def delay(self) -> int:  # type: ignore[override]
+        return 5 + sum(map(multipliers, self.in_types))
 
     def compute(self, *values: np.ndarray) -> np.ndarray:
         total = values[0] * self.gain[0] + values[1] * self.gain[1] + self.bias
@@ -88,9 +91,10 @@ class ScaledAdd(Add):
         return {"scales": self._scales.words()}
 
     def logic(self) -> Resources:
-        lane_ffs = 3 * self.out_type.bits + 2 * self._scales.bias_bits
+        wide = sum(map(multipliers, self.in_types)) - 2
+        lane_ffs = 3 * self.out_type.bits + self._scales.bias_bits + 50 * wide
         return Resources(
-            lut=15 + self.lanes * (self.out_type.bits + 8),
+            lut=15 + self.lanes * (self.out_type.bits + 8 + 30 * wide),
             ff=25 + self.lanes * lane_ffs,
             dsp=self.lanes * sum(map(multipliers, self.in_types)),
         )
@@ -105,5 +109,7 @@ def _(operator: add.Add, mapper: Mapper) -> Encoded:
     channels = operator.input.channels
     gain = np.broadcast_to(operator.gain, (2, channels))
     bias = np.broadcast_to(operator.bias, channels)
+    if multipliers(a.type) > multipliers(b.type):
+        a, b, gain, fields["other_type"] = b, a, gain[::-1], a.type
     rounding = {"shift": operator.shift, "even": operator.even}
     return mapper.add(ScaledAdd, a, b, gain=gain, bias=bias, **rounding, **fields)

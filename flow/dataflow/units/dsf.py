@@ -15,12 +15,12 @@ from irdc.flow.hardware.resources import Resources
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Dsf(Gate, Unit):
     module = "irdc_dsf"
-    delay = 8
+    delay = 10
 
     @property
     def _turnaround(self) -> int:
         """Cycles from a frame's last beat until its first has both factors, if that is later."""
-        return max(13 - self.beats, 8 + clog2(self.lanes) - (self.pixels - 1) * self.beats)
+        return max(15 - self.beats, 10 + clog2(self.lanes) - (self.pixels - 1) * self.beats)
 
     @property
     def cycles(self) -> int:
@@ -29,7 +29,7 @@ class Dsf(Gate, Unit):
 
     def pace(self, period: int) -> Pace:
         # The factors are ready sooner than this when the frame arrives at full speed.
-        wait = 17 + clog2(self.lanes)
+        wait = 19 + clog2(self.lanes)
         return Pace(lag=period + wait, pause=wait)
 
     def finish(self, arrivals: np.ndarray) -> np.ndarray:
@@ -51,9 +51,9 @@ class Dsf(Gate, Unit):
     def memories(self) -> list[Memory]:
         width = 8 * self.lanes
         return [
-            Memory("frame", width, max(self.pixels * self.beats, 2)),
-            Memory("channel", width, self.beats + 2),
-            Memory("spatial", 8, self.pixels + 2),
+            Memory("frame", width, max(self.pixels * self.beats - 1, 4)),
+            Memory("channel", width, self.beats + 4),
+            Memory("spatial", 8, self.pixels + 4),
             Memory("kernel", width, self.beats, read_only=True),
             Memory("sigmoid", 8, 256, read_only=True, copies=self.lanes),
             *line("sums", self.lanes * (8 + clog2(self.pixels)), self.beats),
@@ -71,7 +71,7 @@ class Dsf(Gate, Unit):
         taps = sum(tap < 0 or tap & (tap - 1) != 0 for tap in self.channel_kernel)
         return Resources(
             lut=60 + 4 * clog2(self.cycles) + 140 * self.lanes,
-            ff=200 + 220 * self.lanes,
+            ff=260 + 250 * self.lanes,
             dsp=(3 + taps) * self.lanes,
         )
 

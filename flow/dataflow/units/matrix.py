@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from irdc.flow.dataflow.units.base import Pace, Parameters, Unit, queue
+from irdc.flow.dataflow.units.matrix_feed import Ring, column
 from irdc.flow.dataflow.units.taps import tap_lanes
 from irdc.flow.graph import Shape
 from irdc.flow.hardware.arithmetic import ceil_div, clog2, divisors, power_of_two, round_up
@@ -93,18 +94,22 @@ class Matrix(Unit):
         return self.pixels * max(self._gathering, self._computing, self._draining)
 
     @property
-    @abstractmethod
-    def _lead(self) -> int:
-        """Cycles from the start of a step until it has read its input word."""
+    def _slices(self) -> int:
+        """The parts of an input word that the feed sends a cycle apart."""
+        return 1
+
+    @property
+    def _slice(self) -> int:
+        return ceil_div(self.simd, self._slices)
 
     @property
     @abstractmethod
     def _arithmetic_delay(self) -> int:
-        """Cycles from there until its partial sums reach the accumulators."""
+        """Cycles from the feed's first slice until its partial sums reach the accumulators."""
 
     @property
     def delay(self) -> int:
-        return self._lead + self._arithmetic_delay + 7
+        return self._arithmetic_delay + 9
 
     def pace(self, period: int) -> Pace:
         pixel = period / self.pixels
@@ -135,13 +140,13 @@ class Matrix(Unit):
     def with_rings(self, period: int) -> Self:
         """Size the rings so that the unit keeps up a frame every `period` cycles."""
         budget = period / self.pixels
-        handover = self._lead + 5
+        handover = self._slices + 5
         # While one group is replayed the next arrives. A window can make up for the cycles lost
         # between the two, if it has them to spare; otherwise the ring has to cover them.
         catches_up = self.tap and self.reuse * (budget - self._gathering) >= handover
         cover = 0 if catches_up else math.ceil(handover * self.synapse_folds / budget) + 1
         vectors = 2 * self.reuse * self.synapse_folds + cover
-        in_flight = math.ceil(self.delay * self.neuron_folds / budget) + 3
+        in_flight = math.ceil((self.delay + 1) * self.neuron_folds / budget) + 3
         results = in_flight + (self.reuse > 1) * (2 * self.reuse - 1) * self.neuron_folds
         return replace(
             self,
@@ -187,6 +192,10 @@ class Matrix(Unit):
 
     # Hardware
 
+    @property
+    def _column(self) -> int:
+        return column(self.simd, self.lanes, self.in_type.bits)
+
     def parameters(self) -> Parameters:
         return {
             "MW": self.channels,
@@ -196,13 +205,16 @@ class Matrix(Unit):
             "IN_LANES": self.lanes,
             "OUT_LANES": self.result_lanes,
             "OUT_BITS": self.sum_type.bits,
+            "COLUMN": self._column,
             "VECTORS_DEPTH": self.vectors_depth,
             "RESULTS_DEPTH": self.results_depth,
         }
 
     def memories(self) -> list[Memory]:
+        bits = self.in_type.bits
+        cuts = {"column_bits": self._column * bits, "slice_bits": self._slice * bits}
         return [
-            Memory("vectors", self.simd * self.in_type.bits, self.vectors_depth),
+            Ring("vectors", self.simd * bits, self.vectors_depth, **cuts),
             Memory("results", self.pe * self.sum_type.bits, self.results_depth),
         ]
 
@@ -211,11 +223,9 @@ class Matrix(Unit):
         word, beat = self.pe * self.sum_type.bits, self.result_lanes * self.sum_type.bits
         addresses = clog2(self.vectors_depth) + clog2(self.results_depth)
         accumulators = word * (self.synapse_folds > 1)
+        # Sums that wait three cycles or more do it in LUTs.
+        in_luts, in_flip_flops = (1, 1) if self.reuse > 4 else (0, max(self.reuse - 1, 1))
         return Resources(
-            lut=10 + 5 * addresses + accumulators + word / 3 + beat,
-            ff=40
-            + 5 * addresses
-            + self.simd * self.in_type.bits
-            + 2 * (word + beat)
-            + self.reuse * accumulators,
+            lut=10 + 5 * addresses + (1 + in_luts) * accumulators + word / 3 + beat,
+            ff=40 + 4 * addresses + 2 * (word + beat) + in_flip_flops * accumulators,
         )

@@ -13,6 +13,7 @@ from irdc.flow.hardware.memory import Memory, to_bits
 from irdc.flow.hardware.resources import Resources
 
 MAX_SIMD = 100  # A PE is one cascade of slices, and a chip's columns are only so tall.
+SKEWED_FOLDS = 8  # With more, the ring is too deep to have a bank for each lane.
 OPERAND_BITS = 25  # Of a DSP48E1's wider input.
 
 
@@ -29,8 +30,8 @@ class DspMatrix(Matrix):
         return (values[0] @ self.weights.astype(np.float64)).astype(np.int64)
 
     @property
-    def _lead(self) -> int:
-        return 1
+    def _slices(self) -> int:
+        return self.simd if self.synapse_folds <= SKEWED_FOLDS else 1
 
     @property
     def _arithmetic_delay(self) -> int:
@@ -49,6 +50,7 @@ class DspMatrix(Matrix):
             "IN_SIGNED": self.in_type.signed,
             "WEIGHT_BITS": self.weight_bits,
             "PACKED": self.packed,
+            "SKEWED": self._slices > 1,
         }
 
     def memories(self) -> list[Memory]:
@@ -62,7 +64,7 @@ class DspMatrix(Matrix):
         return {"weights": np.stack([to_bits(lane, self.weight_bits) for lane in lanes])}
 
     def logic(self) -> Resources:
-        skew = self.in_type.bits * max(self.simd - 2, 0)
+        skew = self.in_type.bits * max(self.simd - self._slices - 1, 0)
         return super().logic() + Resources(
             lut=10 + skew + self.pe,
             ff=self.simd * (clog2(self._computing) + 2),

@@ -15,7 +15,7 @@ from irdc.flow.hardware.resources import Resources
 class Reorder(Unit):
     """One bank of irdc_reorder fills with a block while the block before it is read."""
 
-    delay = 3
+    delay = 4
 
     @property
     @abstractmethod

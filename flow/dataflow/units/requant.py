@@ -57,7 +57,10 @@ class Scales(NamedTuple):
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Requant(requant.Scaling, Unit):
     module = "irdc_requant"
-    delay = 6
+
+    @property
+    def delay(self) -> int:
+        return 5 + multipliers(self.in_type)
 
     @cached_property
     def _scales(self) -> Scales:
@@ -85,10 +88,12 @@ class Requant(requant.Scaling, Unit):
     def logic(self) -> Resources:
         out_bits = self.out_type.bits
         lane_luts = out_bits + 8 + self.even * (1 + self.shift // 5)
-        lane_luts += 40 * (multipliers(self.in_type) - 1)  # To add up two slices' products.
+        lane_ffs = 3 * out_bits + self._scales.bias_bits
+        if multipliers(self.in_type) > 1:  # To add up two slices' products.
+            lane_luts, lane_ffs = lane_luts + 30, lane_ffs + 40
         return Resources(
             lut=10 + clog2(self.beats) + self.lanes * lane_luts,
-            ff=20 + self.lanes * (3 * out_bits + 2 * self._scales.bias_bits),
+            ff=20 + self.lanes * lane_ffs,
             dsp=self.lanes * multipliers(self.in_type),
         )
 

@@ -47,7 +47,7 @@ class Threshold(Unit):
 
     def logic(self) -> Resources:
         bits = self.lanes * self.in_type.bits
-        return Resources(lut=6 + clog2(self.beats) + 0.7 * bits, ff=20 + 4 * bits)
+        return Resources(lut=6 + clog2(self.beats) + 0.7 * bits, ff=16 + 3.3 * bits)
 
 
 @map_operator.register

@@ -14,16 +14,13 @@ module irdc_constants #(
     output logic [WIDTH-1:0] word_o
 );
   logic [(BEATS > 1 ? $clog2(BEATS) : 1)-1:0] beat;
-  logic [WIDTH-1:0] word;
 
   irdc_counter #(.COUNT(BEATS)) u_beat (
       .clk_i, .rst_ni, .step_i(valid_i && advance_i), .value_o(beat), .last_o()
   );
-  irdc_rom #(.WIDTH(WIDTH), .DEPTH(BEATS), .BLOCK(BLOCK), .FILE(FILE)) u_rom (
-      .clk_i, .re_i(advance_i), .raddr_i(beat), .rdata_o(word)
+  irdc_rom #(.WIDTH(WIDTH), .DEPTH(BEATS), .BLOCK(BLOCK), .FILE(FILE), .LATENCY(2)) u_rom (
+      .clk_i, .re_i(advance_i), .raddr_i(beat), .rdata_o(word_o)
   );
-
-  always_ff @(posedge clk_i) if (advance_i) word_o <= word;
 endmodule
 
 `default_nettype wire

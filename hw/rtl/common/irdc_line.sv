@@ -13,25 +13,24 @@ module irdc_line #(
     output logic [WIDTH-1:0] out_o
 );
   if (STEPS <= 4) begin : g_registers
-    irdc_delay #(.WIDTH(WIDTH), .STEPS(STEPS)) u_delay (.*);
+    wire unused = rst_ni;
+    irdc_delay #(.WIDTH(WIDTH), .STEPS(STEPS)) u_delay (.rst_ni(1'b1), .*);
   end else begin : g_ram
     // The write address trails the read address by a step, so the two never meet.
     localparam int unsigned Depth = STEPS - 1;
 
     logic [$clog2(Depth)-1:0] raddr, waddr_q;
-    logic [WIDTH-1:0] rdata;
 
     irdc_counter #(.COUNT(Depth)) u_read (.clk_i, .rst_ni, .step_i, .value_o(raddr), .last_o());
-    irdc_ram #(.WIDTH(WIDTH), .DEPTH(Depth), .BLOCK(BLOCK)) u_ram (
+    irdc_ram #(.WIDTH(WIDTH), .DEPTH(Depth), .BLOCK(BLOCK), .LATENCY(2)) u_ram (
         .clk_i,
         .we_i(step_i), .waddr_i(waddr_q), .wdata_i(in_i),
-        .re_i(step_i), .raddr_i(raddr), .rdata_o(rdata)
+        .re_i(step_i), .raddr_i(raddr), .rdata_o(out_o)
     );
 
     always_ff @(posedge clk_i) begin
       if (!rst_ni) waddr_q <= $bits(waddr_q)'(Depth - 1);
       else if (step_i) waddr_q <= raddr;
-      if (step_i) out_o <= rdata;
     end
   end
 endmodule

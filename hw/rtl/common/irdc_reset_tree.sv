@@ -12,20 +12,20 @@ module irdc_reset_tree #(
     output logic [LEAVES-1:0] rst_no
 );
   localparam int unsigned Twigs = 16;  // leaves on a branch
+  localparam int unsigned Branches = (LEAVES + Twigs - 1) / Twigs;
 
-  // The registers are active high, as a slice's reset pin is. Each tool is told not to merge them.
-  /* verilator lint_off PROCASSINIT */
-  for (genvar b = 0; b * Twigs < LEAVES; b++) begin : g_branch
-    (* dont_touch = "true" *) logic branch_q = 1'b1;
-    (* keep *) always_ff @(posedge clk_i) branch_q <= !rst_ni;
+  // These are active high, as a slice's reset pin is.
+  logic [Branches-1:0] branches;
+  logic [LEAVES-1:0] leaves;
 
-    for (genvar i = b * Twigs; i < (b + 1) * Twigs && i < LEAVES; i++) begin : g_leaf
-      (* dont_touch = "true" *) logic leaf_q = 1'b1;
-      (* keep *) always_ff @(posedge clk_i) leaf_q <= branch_q;
-      assign rst_no[i] = !leaf_q;
-    end
+  irdc_copies #(.COPIES(Branches)) u_branches (.clk_i, .in_i(!rst_ni), .out_o(branches));
+
+  for (genvar b = 0; b < Branches; b++) begin : g_branch
+    localparam int unsigned Count = b + 1 < Branches ? Twigs : LEAVES - b * Twigs;
+    irdc_copies #(.COPIES(Count)) u_leaves (.clk_i, .in_i(branches[b]), .out_o(leaves[b*Twigs+:Count]));
   end
-  /* verilator lint_on PROCASSINIT */
+
+  assign rst_no = ~leaves;
 endmodule
 
 `default_nettype wire

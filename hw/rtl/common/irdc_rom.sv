@@ -1,12 +1,19 @@
-// Read-only memory with a registered read, filled from a file of one hexadecimal word a line.
-// In block RAM the depth, and so the file, is filled out to a power of two.
+// Read-only memory, filled from files of one hexadecimal word a line. It is read as irdc_ram is.
+//
+// FILE holds the lowest column that irdc_memory_shape_pkg gives, and that is usually the whole word.
+// The column that starts at bit n is in the file <n>_<FILE>.
+// In block RAM the depth, and so each file, is filled out to a power of two.
 `default_nettype none
 
-module irdc_rom #(
-    parameter int unsigned WIDTH = 8,         // bits in a word
-    parameter int unsigned DEPTH = 32,        // words
-    parameter bit          BLOCK = 0,         // 1: block RAM, 0: LUTs
-    parameter              FILE  = "rom.mem", // contents
+module irdc_rom
+  import irdc_memory_shape_pkg::*;
+#(
+    parameter int unsigned WIDTH   = 8,          // bits in a word
+    parameter int unsigned DEPTH   = 32,         // words
+    parameter bit          BLOCK   = 0,          // 1: block RAM, 0: LUTs
+    parameter              FILE    = "rom.mem",  // contents
+    parameter int unsigned LATENCY = 1,          // see irdc_ram
+    parameter bit          EARLY   = 0,          // 1: raddr_i comes a cycle early, and each column registers it
     localparam int unsigned AW = DEPTH > 1 ? $clog2(DEPTH) : 1
 ) (
     input  wire              clk_i,
@@ -14,27 +21,48 @@ module irdc_rom #(
     input  wire  [AW-1:0]    raddr_i,
     output logic [WIDTH-1:0] rdata_o
 );
-  if (BLOCK) begin : g_block
-    (* rom_style = "block" *) logic [WIDTH-1:0] mem[2**AW];
-    initial $readmemh(FILE, mem);
-    always_ff @(posedge clk_i) if (re_i) rdata_o <= mem[raddr_i];
+  localparam int unsigned Column = BLOCK ? block_column(WIDTH, AW) : lut_column(DEPTH);
+
+  logic [WIDTH-1:0] word;
+
+  for (genvar low = 0; low < WIDTH; low += Column) begin : g_column
+    localparam int unsigned Bits = low + Column < WIDTH ? Column : WIDTH - low;
+    localparam File = low == 0 ? $sformatf("%s", FILE) : $sformatf("%0d_%s", low, FILE);
+
+    logic [AW-1:0] address;
+
+    if (EARLY) begin : g_early
+      irdc_copies #(.WIDTH(AW), .COPIES(1)) u_address (.clk_i, .in_i(raddr_i), .out_o(address));
+    end else begin : g_on_time
+      assign address = raddr_i;
+    end
+
+    if (BLOCK) begin : g_block
+      (* rom_style = "block" *) logic [Bits-1:0] mem[2**AW];
+      initial $readmemh(File, mem);
+      always_ff @(posedge clk_i) if (re_i) word[low+:Bits] <= mem[address];
 `ifdef __slang__
-  end else if (DEPTH > 32) begin : g_yosys_lut
-    // Vivado stores 64 bits of ROM in a LUT. Yosys takes up to four LUTs for them unless they are
-    // RAM, so it is shown a write port that never writes.
-    (* ram_style = "distributed" *) logic [WIDTH-1:0] mem[DEPTH];
-    wire never;
-    LUT6 #(.INIT('0)) u_never (.I0(1'b0), .I1(1'b0), .I2(1'b0), .I3(1'b0), .I4(1'b0), .I5(1'b0), .O(never));
-    initial $readmemh(FILE, mem);
-    always @(posedge clk_i) if (never) mem[raddr_i] <= '0;
-    always_ff @(posedge clk_i) if (re_i) rdata_o <= mem[raddr_i];
+    end else if (DEPTH > 32) begin : g_yosys_lut
+      // Vivado stores 64 bits of ROM in a LUT. Yosys takes up to four LUTs for them unless they are
+      // RAM, so it is shown a write port that never writes.
+      (* ram_style = "distributed" *) logic [Bits-1:0] mem[DEPTH];
+      wire never;
+      LUT6 #(.INIT('0)) u_never (.I0(1'b0), .I1(1'b0), .I2(1'b0), .I3(1'b0), .I4(1'b0), .I5(1'b0), .O(never));
+      initial $readmemh(File, mem);
+      always @(posedge clk_i) if (never) mem[address] <= '0;
+      assign word[low+:Bits] = mem[address];
 `endif
-  end else begin : g_lut
-    // rom_block is how Yosys is told the same.
-    (* rom_block = "logic", rom_style = "distributed" *) logic [WIDTH-1:0] mem[DEPTH];
-    initial $readmemh(FILE, mem);
-    always_ff @(posedge clk_i) if (re_i) rdata_o <= mem[raddr_i];
+    end else begin : g_lut
+      // rom_block is how Yosys is told the same.
+      (* rom_block = "logic", rom_style = "distributed" *) logic [Bits-1:0] mem[DEPTH];
+      initial $readmemh(File, mem);
+      assign word[low+:Bits] = mem[address];
+    end
   end
+
+  irdc_read_registers #(.WIDTH(WIDTH), .BLOCK(BLOCK), .LATENCY(LATENCY)) u_read (
+      .clk_i, .step_i(re_i), .in_i(word), .out_o(rdata_o)
+  );
 endmodule
 
 `default_nettype wire

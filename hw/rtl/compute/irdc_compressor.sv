@@ -4,14 +4,19 @@
 // lightest, and gives each bit for every PE side by side. An instance is one level of counters and
 // a register, and holds the next level. When no column has more than two bits, an adder finishes.
 // Every sum must fit in BITS bits. tag_i comes out with its sums.
+//
+// Above the heap, heap_i may list JOINS more of the shape JOINING. These belong to the same sums,
+// but arrive one, two or more cycles later, and so each joins the tree a level further down.
 `default_nettype none
 
 module irdc_compressor #(
     parameter int unsigned           PE       = 2,       // heaps
     parameter int unsigned           BITS     = 4,       // columns, and bits in a sum
     parameter logic [BITS-1:0][15:0] HEIGHTS  = 64'd15,  // bits in each column
-    parameter int unsigned           TOTAL    = 15,      // bits in all columns
-    parameter int unsigned           TAG_BITS = 1        // side signals, cleared by reset
+    parameter int unsigned           TOTAL    = 15,      // bits in all columns of all heaps
+    parameter int unsigned           TAG_BITS = 1,       // side signals, cleared by reset
+    parameter int unsigned           JOINS    = 0,       // heaps that come later
+    parameter logic [BITS-1:0][15:0] JOINING  = HEIGHTS  // bits in each of their columns
 ) (
     input  wire                      clk_i,
     input  wire                      rst_ni,
@@ -66,14 +71,17 @@ module irdc_compressor #(
     return low;
   endfunction
 
-  if (TOTAL != base(HEIGHTS, BITS)) begin : g_bad_total
-    $error("TOTAL must be the sum of HEIGHTS");
+  localparam int Own = base(HEIGHTS, BITS);
+  localparam int Joining = base(JOINING, BITS);
+
+  if (TOTAL != Own + JOINS * Joining) begin : g_bad_total
+    $error("TOTAL must be the sum of all heights");
   end
 
   logic [TAG_BITS-1:0] tag_q;
   always_ff @(posedge clk_i) tag_q <= rst_ni ? tag_i : '0;
 
-  if (two_rows()) begin : g_add
+  if (two_rows() && JOINS == 0) begin : g_add
     for (genvar p = 0; p < PE; p++) begin : g_pe
       logic [1:0][BITS-1:0] rows;
       for (genvar c = 0; c < BITS; c++) begin : g_column
@@ -127,9 +135,34 @@ module irdc_compressor #(
 
     always_ff @(posedge clk_i) heap_q <= heap_d;
 
+    // No column's height comes near 16 bits, so one addition adds them all.
+    localparam heights_t Joined = JOINS > 0 ? Next + JOINING : Next;
+
+    logic [NextTotal+JOINS*Joining-1:0][PE-1:0] joined;
+
+    if (JOINS == 0) begin : g_alone
+      assign joined = heap_q;
+    end else begin : g_join
+      for (genvar c = 0; c < BITS; c++) begin : g_column
+        localparam int Old = int'(Next[c]), OldBase = base(Next, c);
+        localparam int New = int'(JOINING[c]), NewBase = Own + base(JOINING, c);
+        localparam int Base = base(Joined, c);
+        if (Old > 0) begin : g_old
+          assign joined[Base+:Old] = heap_q[OldBase+:Old];
+        end
+        if (New > 0) begin : g_new
+          assign joined[Base+Old+:New] = heap_i[NewBase+:New];
+        end
+      end
+      if (JOINS > 1) begin : g_later
+        assign joined[NextTotal+Joining+:(JOINS-1)*Joining] = heap_i[TOTAL-1:Own+Joining];
+      end
+    end
+
     irdc_compressor #(
-        .PE(PE), .BITS(BITS), .HEIGHTS(Next), .TOTAL(NextTotal), .TAG_BITS(TAG_BITS)
-    ) u_next (.clk_i, .rst_ni, .heap_i(heap_q), .tag_i(tag_q), .sum_o, .tag_o);
+        .PE(PE), .BITS(BITS), .HEIGHTS(Joined), .TOTAL(NextTotal + JOINS * Joining),
+        .TAG_BITS(TAG_BITS), .JOINS(JOINS > 0 ? JOINS - 1 : 0), .JOINING(JOINING)
+    ) u_next (.clk_i, .rst_ni, .heap_i(joined), .tag_i(tag_q), .sum_o, .tag_o);
   end
 endmodule
 

@@ -23,9 +23,11 @@ module irdc_saturate #(
     assign below = negative && !(Signed && &value[Bits-1:Magnitude]);
     assign above = !negative && |value[Bits-1:Magnitude];
   end else begin : g_compare
-    wire unused = negative;
-    assign below = value < Bits'(LOW);
-    assign above = value > Bits'(HIGH);
+    // Only the lowest bits go through a carry chain. The others just say whether they matter.
+    wire signed [OUT_BITS:0] low_bits = value[OUT_BITS:0];
+    wire is_small = &value[Bits-1:OUT_BITS] || ~|value[Bits-1:OUT_BITS];
+    assign below = is_small ? low_bits < (OUT_BITS + 1)'(LOW) : negative;
+    assign above = is_small ? low_bits > (OUT_BITS + 1)'(HIGH) : !negative;
   end
 
   assign out_o = below ? OUT_BITS'(LOW) : above ? OUT_BITS'(HIGH) : value[OUT_BITS-1:0];

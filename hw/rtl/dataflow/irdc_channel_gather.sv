@@ -19,22 +19,22 @@ module irdc_channel_gather #(
     input  wire              out_tready_i
 );
   localparam int unsigned AW = IN_BEATS > 1 ? $clog2(IN_BEATS) : 1;
-  localparam int unsigned BeatBits = OUT_BEATS > 1 ? $clog2(OUT_BEATS) : 1;
 
   logic [AW-1:0] address;
-  logic [BeatBits-1:0] beat;
-  logic step, last;
+  logic step, last, primed, ready;
 
-  // The memory takes a cycle, so it is asked for the beat that comes next.
-  wire [BeatBits-1:0] next = !step ? beat : last ? '0 : beat + 1'b1;
-
-  irdc_counter #(.COUNT(OUT_BEATS)) u_beat (.clk_i, .rst_ni, .step_i(step), .value_o(beat), .last_o(last));
-  irdc_rom #(.WIDTH(AW), .DEPTH(OUT_BEATS), .BLOCK(ORDER_BLOCK), .FILE(ORDER_FILE)) u_order (
-      .clk_i, .re_i(1'b1), .raddr_i(next), .rdata_o(address)
+  // The order is read two beats ahead, so after a reset the input waits for the first to arrive.
+  irdc_delay #(.STEPS(2)) u_primed (.clk_i, .rst_ni, .step_i(1'b1), .in_i(1'b1), .out_o(primed));
+  irdc_constants #(.WIDTH(AW), .BEATS(OUT_BEATS), .BLOCK(ORDER_BLOCK), .FILE(ORDER_FILE)) u_order (
+      .clk_i, .rst_ni, .valid_i(1'b1), .advance_i(step || !primed), .word_o(address)
   );
+  irdc_counter #(.COUNT(OUT_BEATS)) u_beat (.clk_i, .rst_ni, .step_i(step), .value_o(), .last_o(last));
   irdc_reorder #(.WIDTH(WIDTH), .BEATS(IN_BEATS), .BANKS_BLOCK(BANKS_BLOCK)) u_reorder (
+      .in_tvalid_i(in_tvalid_i && primed), .in_tready_o(ready),
       .address_i(address), .last_i(last), .step_o(step), .*
   );
+
+  assign in_tready_o = ready && primed;
 endmodule
 
 `default_nettype wire

@@ -37,11 +37,11 @@ module irdc_dsf #(
     output logic                out_tvalid_o,
     input  wire                 out_tready_i
 );
-  // The factors' FIFOs cannot overflow: the frame FIFO holds only a beat more than a frame, and
-  // lets the next frame in only as this one leaves.
-  localparam int unsigned Frame = PIXELS * BEATS > 2 ? PIXELS * BEATS : 2;
-  localparam int unsigned ChannelDepth = BEATS + 2;
-  localparam int unsigned SpatialDepth = PIXELS + 2;
+  // The factors' FIFOs cannot overflow: with its two registers the frame FIFO holds only a beat more
+  // than a frame, or six beats, and lets the next frame in only as this one leaves.
+  localparam int unsigned Frame = PIXELS * BEATS > 5 ? PIXELS * BEATS - 1 : 4;
+  localparam int unsigned ChannelDepth = BEATS + 4;
+  localparam int unsigned SpatialDepth = PIXELS + 4;
 
   // As the frame arrives
   logic [LANES*8-1:0] arrived_q, a_new;
@@ -80,14 +80,14 @@ module irdc_dsf #(
   wire step = valid && advance;
   wire [LANES*8-1:0] a = first_q ? a_first : a_again;
 
-  irdc_fifo #(.WIDTH(LANES * 8), .DEPTH(Frame), .BLOCK(FRAME_BLOCK)) u_frame (
+  irdc_fifo #(.WIDTH(LANES * 8), .DEPTH(Frame), .BLOCK(FRAME_BLOCK), .LATENCY(2)) u_frame (
       .out_tdata_o(u), .out_tvalid_o(u_valid), .out_tready_i(step), .*
   );
-  irdc_fifo #(.WIDTH(LANES * 8), .DEPTH(ChannelDepth), .BLOCK(CHANNEL_BLOCK)) u_channel_fifo (
+  irdc_fifo #(.WIDTH(LANES * 8), .DEPTH(ChannelDepth), .BLOCK(CHANNEL_BLOCK), .LATENCY(2)) u_channel_fifo (
       .clk_i, .rst_ni, .in_tdata_i(a_new), .in_tvalid_i(a_new_valid), .in_tready_o(),
       .out_tdata_o(a_first), .out_tvalid_o(a_valid), .out_tready_i(step && first_q)
   );
-  irdc_fifo #(.WIDTH(8), .DEPTH(SpatialDepth), .BLOCK(SPATIAL_BLOCK)) u_spatial_fifo (
+  irdc_fifo #(.WIDTH(8), .DEPTH(SpatialDepth), .BLOCK(SPATIAL_BLOCK), .LATENCY(2)) u_spatial_fifo (
       .clk_i, .rst_ni, .in_tdata_i(p_new), .in_tvalid_i(p_new_valid), .in_tready_o(),
       .out_tdata_o(p), .out_tvalid_o(p_valid), .out_tready_i(step && last_beat)
   );
@@ -105,34 +105,30 @@ module irdc_dsf #(
     else if (step && last_beat) first_q <= last_pixel;
   end
 
-  irdc_delay #(.WIDTH(LANES * 8), .STEPS(5)) u_wait (
+  irdc_delay #(.WIDTH(LANES * 8), .STEPS(6)) u_wait (
       .clk_i, .rst_ni(1'b1), .step_i(advance), .in_i(u_q), .out_o(u_late)
   );
 
-  (* use_dsp = "yes" *) logic [LANES-1:0][15:0] y_q;
+  logic [LANES-1:0][15:0] y;
 
   for (genvar i = 0; i < LANES; i++) begin : g_lane
-    (* use_dsp = "yes" *) logic signed [15:0] product_q;
-    logic [7:0] argument, gate, gate_q;
+    logic signed [15:0] product;
+    logic [7:0] argument, gate;
 
+    irdc_multiply u_product (.clk_i, .step_i(advance), .a_i(a_q[i]), .b_i(p_q), .product_o(product));
     irdc_narrow #(.BITS(16), .SHIFT(GATE_SHIFT)) u_argument (
-        .clk_i, .step_i(advance), .in_i(product_q), .out_o(argument)
+        .clk_i, .step_i(advance), .in_i(product), .out_o(argument)
     );
-    irdc_rom #(.WIDTH(8), .DEPTH(256), .BLOCK(SIGMOID_BLOCK), .FILE(SIGMOID_FILE)) u_sigmoid (
+    irdc_rom #(.WIDTH(8), .DEPTH(256), .BLOCK(SIGMOID_BLOCK), .FILE(SIGMOID_FILE), .LATENCY(2)) u_sigmoid (
         .clk_i, .re_i(advance), .raddr_i(argument), .rdata_o(gate)
     );
-
-    always_ff @(posedge clk_i) begin
-      if (advance) begin
-        product_q <= $signed(a_q[i]) * p_q;
-        gate_q    <= gate;
-        y_q[i]    <= $signed(u_late[i]) * $signed({1'b0, gate_q});
-      end
-    end
+    irdc_multiply #(.B_BITS(9), .PRODUCT_BITS(16)) u_y (
+        .clk_i, .step_i(advance), .a_i(u_late[i]), .b_i({1'b0, gate}), .product_o(y[i])
+    );
   end
 
-  irdc_pipeline #(.WIDTH(LANES * 16), .STAGES(7)) u_pipeline (
-      .valid_i(valid), .advance_o(advance), .result_i(y_q), .*
+  irdc_pipeline #(.WIDTH(LANES * 16), .STAGES(9)) u_pipeline (
+      .valid_i(valid), .advance_o(advance), .result_i(y), .*
   );
 endmodule
 

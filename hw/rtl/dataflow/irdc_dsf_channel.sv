@@ -24,6 +24,7 @@ module irdc_dsf_channel #(
     output logic                  valid_o
 );
   localparam int unsigned SumBits = 8 + $clog2(PIXELS);
+  localparam int Taps[3] = '{LEFT, CENTRE, RIGHT};
 
   logic [LANES-1:0][SumBits-1:0] u, held, sum, sum_q;
   logic [LANES-1:0][7:0] mean, mean_q;
@@ -68,20 +69,23 @@ module irdc_dsf_channel #(
   always_ff @(posedge clk_i) row_q <= row;
 
   for (genvar i = 0; i < LANES; i++) begin : g_lane
-    (* use_dsp = "yes" *) logic signed [15:0] left_product_q, centre_product_q, right_product_q;
+    logic signed [15:0] products[3];
     logic signed [15:0] centre_q;
     logic signed [16:0] sides_q;
     logic signed [17:0] total_q;
 
     assign sum[i] = (first_q ? '0 : held[i]) + u[i];
 
+    for (genvar t = 0; t < 3; t++) begin : g_tap
+      irdc_multiply u_product (
+          .clk_i, .step_i(1'b1), .a_i(row_q[i+t]), .b_i(8'(Taps[t])), .product_o(products[t])
+      );
+    end
+
     always_ff @(posedge clk_i) begin
-      left_product_q   <= $signed(row_q[i]) * 8'(LEFT);
-      centre_product_q <= $signed(row_q[i+1]) * 8'(CENTRE);
-      right_product_q  <= $signed(row_q[i+2]) * 8'(RIGHT);
-      centre_q         <= centre_product_q;
-      sides_q          <= 17'(left_product_q) + 17'(right_product_q);
-      total_q          <= 18'(sides_q) + 18'(centre_q);
+      centre_q <= products[1];
+      sides_q  <= 17'(products[0]) + 17'(products[2]);
+      total_q  <= 18'(sides_q) + 18'(centre_q);
     end
 
     irdc_narrow #(.BITS(SumBits), .SHIFT(MEAN_SHIFT)) u_mean (
@@ -90,7 +94,7 @@ module irdc_dsf_channel #(
     irdc_narrow #(.BITS(18), .SHIFT(SHIFT)) u_factor (.clk_i, .step_i(1'b1), .in_i(total_q), .out_o(a_o[i]));
   end
 
-  irdc_delay #(.STEPS(6)) u_valid (.clk_i, .rst_ni, .step_i(1'b1), .in_i(leaves), .out_o(valid_o));
+  irdc_delay #(.STEPS(7)) u_valid (.clk_i, .rst_ni, .step_i(1'b1), .in_i(leaves), .out_o(valid_o));
 endmodule
 
 `default_nettype wire

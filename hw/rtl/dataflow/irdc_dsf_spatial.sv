@@ -24,7 +24,7 @@ module irdc_dsf_spatial #(
   typedef logic signed [15+$clog2(BEATS*LANES):0] sum_t;
 
   logic [LANES-1:0][7:0] kernel, u;
-  sum_t tree_q[1:2*Leaves-1];  // node n adds nodes 2n and 2n + 1
+  sum_t tree[1:2*Leaves-1];  // node n adds nodes 2n and 2n + 1
   sum_t running_q, total_q;
   logic valid, last;
 
@@ -32,24 +32,30 @@ module irdc_dsf_spatial #(
       .clk_i, .rst_ni, .valid_i, .advance_i(1'b1), .word_o(kernel)
   );
   irdc_delay #(.WIDTH(LANES * 8), .STEPS(2)) u_u (.clk_i, .rst_ni(1'b1), .step_i(1'b1), .in_i(u_i), .out_o(u));
-  irdc_delay #(.WIDTH(2), .STEPS(3 + Levels)) u_flags (
+  irdc_delay #(.WIDTH(2), .STEPS(4 + Levels)) u_flags (
       .clk_i, .rst_ni, .step_i(1'b1), .in_i({valid_i, last_beat_i}), .out_o({valid, last})
   );
 
   for (genvar n = 1; n < 2 * Leaves; n++) begin : g_node
     if (n < Leaves) begin : g_sum
-      always_ff @(posedge clk_i) tree_q[n] <= tree_q[2*n] + tree_q[2*n+1];
+      sum_t sum_q;
+      always_ff @(posedge clk_i) sum_q <= tree[2*n] + tree[2*n+1];
+      assign tree[n] = sum_q;
     end else if (n < Leaves + LANES) begin : g_product
-      always_ff @(posedge clk_i) tree_q[n] <= $signed(kernel[n-Leaves]) * $signed(u[n-Leaves]);
+      logic signed [15:0] product;
+      irdc_multiply u_product (
+          .clk_i, .step_i(1'b1), .a_i(kernel[n-Leaves]), .b_i(u[n-Leaves]), .product_o(product)
+      );
+      irdc_extend #(.IN_BITS(16), .OUT_BITS($bits(sum_t))) u_wide (.in_i(product), .out_o(tree[n]));
     end else begin : g_empty
-      always_ff @(posedge clk_i) tree_q[n] <= '0;
+      assign tree[n] = '0;
     end
   end
 
   always_ff @(posedge clk_i) begin
-    total_q <= running_q + tree_q[1];
+    total_q <= running_q + tree[1];
     if (!rst_ni || (valid && last)) running_q <= '0;
-    else if (valid) running_q <= running_q + tree_q[1];
+    else if (valid) running_q <= running_q + tree[1];
   end
 
   irdc_narrow #(.BITS($bits(sum_t)), .SHIFT(SHIFT)) u_factor (.clk_i, .step_i(1'b1), .in_i(total_q), .out_o(p_o));

@@ -17,18 +17,16 @@ module irdc_lookup #(
     output logic                          out_tvalid_o,
     input  wire                           out_tready_i
 );
-  logic [LANES-1:0][OUT_BITS-1:0] y, y_q;
+  logic [LANES-1:0][OUT_BITS-1:0] y;
 
   for (genvar i = 0; i < LANES; i++) begin : g_lane
-    irdc_rom #(.WIDTH(OUT_BITS), .DEPTH(2 ** IN_BITS), .BLOCK(TABLE_BLOCK), .FILE(TABLE_FILE)) u_table (
+    irdc_rom #(.WIDTH(OUT_BITS), .DEPTH(2 ** IN_BITS), .BLOCK(TABLE_BLOCK), .FILE(TABLE_FILE), .LATENCY(2)) u_table (
         .clk_i, .re_i(in_tready_o), .raddr_i(in_tdata_i[i]), .rdata_o(y[i])
     );
   end
 
-  always_ff @(posedge clk_i) if (in_tready_o) y_q <= y;
-
   irdc_pipeline #(.WIDTH(LANES * OUT_BITS), .STAGES(2)) u_pipeline (
-      .valid_i(in_tvalid_i), .advance_o(in_tready_o), .result_i(y_q), .*
+      .valid_i(in_tvalid_i), .advance_o(in_tready_o), .result_i(y), .*
   );
 endmodule
 

@@ -41,13 +41,20 @@ module irdc_matrix_drain #(
   logic write_q;
 
   if (ACCUMULATE) begin : g_accumulate
-    logic [REUSE-1:0][PE-1:0][BITS-1:0] running_q;
-    always_comb for (int p = 0; p < PE; p++) sum[p] = running_q[REUSE-1][p] + partial_i[p];
-    always_ff @(posedge clk_i) begin
-      if (valid_i) running_q <= (REUSE * PE * BITS)'({running_q, sum});
-      if (valid_i && last_i) running_q[0] <= '0;
-      if (!rst_ni) running_q <= '0;
-    end
+    // A pass is never interrupted, so each sum comes round again just as its next part arrives.
+    // Nothing here needs an enable, and the wait fits in a LUT's shift register.
+    logic [PE-1:0][BITS-1:0] earlier, running_q;
+    logic unfinished;
+
+    irdc_delay #(.WIDTH(PE * BITS), .STEPS(REUSE > 2 ? REUSE - 2 : 0)) u_earlier (
+        .clk_i, .rst_ni(1'b1), .step_i(1'b1), .in_i(REUSE > 1 ? result_q : sum), .out_o(earlier)
+    );
+    irdc_delay #(.STEPS(REUSE - 1)) u_unfinished (
+        .clk_i, .rst_ni, .step_i(1'b1), .in_i(valid_i && !last_i), .out_o(unfinished)
+    );
+
+    always_ff @(posedge clk_i) running_q <= unfinished ? earlier : '0;
+    always_comb for (int p = 0; p < PE; p++) sum[p] = running_q[p] + partial_i[p];
   end else begin : g_whole
     assign sum = partial_i;
   end
@@ -62,7 +69,7 @@ module irdc_matrix_drain #(
   logic signed [AW+1:0] ready_q;  // words that can be read in order, less one
   logic [AW-1:0] waddr_q, raddr_q;
   logic [PE*BITS-1:0] word;
-  logic last_pass, last_vector, last_neuron, fetch, fetched_q;
+  logic last_pass, last_vector, last_neuron, fetch, fetched_q, read_q;
 
   localparam int unsigned Batch = REUSE == 1 ? 1 : NF;  // words that become readable together
 
@@ -79,12 +86,15 @@ module irdc_matrix_drain #(
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
+      read_q  <= 1'b0;
       room_q  <= (AW + 2)'(DEPTH - Span);
       ready_q <= '1;
       waddr_q <= '0;
       raddr_q <= '0;
     end else begin
-      room_q  <= room_q + (AW + 2)'(!pass_end_i ? 0 : last_pass ? -Span : -1) + (AW + 2)'(read);
+      read_q  <= read;
+      room_q  <= room_q + (AW + 2)'(read_q ? (!pass_end_i ? 1 : last_pass ? 1 - Span : 0)
+                                           : (!pass_end_i ? 0 : last_pass ? -Span : -1));
       ready_q <= ready_q + (AW + 2)'(commit ? (read ? Batch - 1 : Batch) : (read ? -1 : 0));
       if (write_q) waddr_q <= waddr_q + AW'(!last_vector ? NF : !last_neuron ? 2 - Span : 1);
       if (read) raddr_q <= raddr_q + 1'b1;

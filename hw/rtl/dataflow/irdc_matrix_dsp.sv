@@ -22,7 +22,9 @@ module irdc_matrix_dsp #(
     parameter int unsigned WEIGHT_BITS   = 6,   // of a stored weight, signed
     parameter bit          PACKED        = 1,   // two PEs to a slice
     parameter int unsigned OUT_BITS      = 18,  // of y, signed
-    parameter int unsigned VECTORS_DEPTH = 16,  // see irdc_matrix_feed
+    parameter bit          SKEWED        = 0,   // 1: the feed makes the lanes late, 0: delay lines do
+    parameter int unsigned COLUMN        = IN_LANES,  // see irdc_matrix_feed
+    parameter int unsigned VECTORS_DEPTH = 16,  // likewise
     parameter int unsigned RESULTS_DEPTH = 16,  // see irdc_matrix_drain
     parameter bit          VECTORS_BLOCK = 0,   // 1: block RAM, 0: LUTs
     parameter bit          RESULTS_BLOCK = 0,   // likewise
@@ -56,17 +58,21 @@ module irdc_matrix_dsp #(
 
   logic [SIMD-1:0][IN_BITS-1:0] activations;
   logic [AW-1:0] address[SIMD];
-  logic room, step, pass_end, valid, last;
+  logic room, step, read, pass_end, valid, last;
   sum_t sums[SIMD+1][Chains];
 
   irdc_matrix_feed #(
-      .BITS(IN_BITS), .MW(MW), .LANES(IN_LANES), .SIMD(SIMD), .NF(NF), .REUSE(1), .LEAD(0),
-      .DEPTH(VECTORS_DEPTH), .BLOCK(VECTORS_BLOCK)
+      .BITS(IN_BITS), .MW(MW), .LANES(IN_LANES), .SIMD(SIMD), .COLUMN(COLUMN),
+      .SLICES(SKEWED ? SIMD : 1), .NF(NF), .REUSE(1), .DEPTH(VECTORS_DEPTH), .BLOCK(VECTORS_BLOCK)
   ) u_feed (
       .room_i(room), .step_o(step), .pass_end_o(pass_end),
       .word_o(activations), .valid_o(valid), .last_o(last), .*
   );
-  irdc_counter #(.COUNT(SF * NF)) u_address (.clk_i, .rst_ni, .step_i(step), .value_o(address[0]), .last_o());
+
+  // Weights come two cycles after their step, as the feed's word does. Block RAM needs the second
+  // for its output register. LUTs do not, so their address waits instead.
+  irdc_delay #(.STEPS(32'(!WEIGHTS_BLOCK))) u_read (.clk_i, .rst_ni, .step_i(1'b1), .in_i(step), .out_o(read));
+  irdc_counter #(.COUNT(SF * NF)) u_address (.clk_i, .rst_ni, .step_i(read), .value_o(address[0]), .last_o());
 
   for (genvar i = 0; i < SIMD; i++) begin : g_lane
     logic [PE-1:0][WEIGHT_BITS-1:0] weights;
@@ -79,10 +85,10 @@ module irdc_matrix_dsp #(
       );
     end
     irdc_rom #(
-        .WIDTH(PE * WEIGHT_BITS), .DEPTH(SF * NF), .BLOCK(WEIGHTS_BLOCK),
+        .WIDTH(PE * WEIGHT_BITS), .DEPTH(SF * NF), .BLOCK(WEIGHTS_BLOCK), .LATENCY(WEIGHTS_BLOCK ? 2 : 1),
         .FILE($sformatf("%s_%0d.mem", WEIGHTS_FILE, i))
     ) u_weights (.clk_i, .re_i(1'b1), .raddr_i(address[i]), .rdata_o(weights));
-    irdc_delay #(.WIDTH(IN_BITS), .STEPS(i)) u_x (
+    irdc_delay #(.WIDTH(IN_BITS), .STEPS(SKEWED ? 0 : i)) u_x (
         .clk_i, .rst_ni(1'b1), .step_i(1'b1), .in_i(activations[i]), .out_o(x)
     );
 

@@ -23,6 +23,7 @@ module irdc_reorder #(
     output logic             step_o      // it is read now
 );
   localparam int unsigned RamBits = $clog2(2 * BEATS);
+  localparam int unsigned Latency = BANKS_BLOCK ? 2 : 1;
 
   logic [1:0] full_q;
   logic [AW-1:0] written;
@@ -44,12 +45,12 @@ module irdc_reorder #(
     if (!rst_ni) {full_q, write_bank_q, read_bank_q} <= '0;
   end
 
-  irdc_ram #(.WIDTH(WIDTH), .DEPTH(2 * BEATS), .BLOCK(BANKS_BLOCK)) u_banks (
+  irdc_ram #(.WIDTH(WIDTH), .DEPTH(2 * BEATS), .BLOCK(BANKS_BLOCK), .LATENCY(Latency)) u_banks (
       .clk_i,
       .we_i(write), .waddr_i(RamBits'({written, write_bank_q})), .wdata_i(in_tdata_i),
       .re_i(advance), .raddr_i(RamBits'({address_i, read_bank_q})), .rdata_o(word)
   );
-  irdc_pipeline #(.WIDTH(WIDTH), .STAGES(1)) u_pipeline (
+  irdc_pipeline #(.WIDTH(WIDTH), .STAGES(Latency)) u_pipeline (
       .valid_i(full_q[read_bank_q]), .advance_o(advance), .result_i(word), .*
   );
 endmodule

@@ -32,7 +32,6 @@ module irdc_requant #(
     $error("LANES must divide CHANNELS");
   end
 
-  // No width has a spare sign bit: Yosys loses one when it packs the sum into a DSP slice.
   localparam int unsigned ValueBits = IN_BITS + 32'(!IN_SIGNED);
   localparam int unsigned ProductBits = ValueBits + GAIN_BITS;
   localparam int unsigned SumBits = (ProductBits > BIAS_BITS ? ProductBits : BIAS_BITS) + 1;
@@ -54,25 +53,21 @@ module irdc_requant #(
     wire signed [ValueBits-1:0] value = ValueBits'(x[i]);
     wire signed [GAIN_BITS-1:0] gain = scales[i][0+:GAIN_BITS];
     logic signed [BIAS_BITS-1:0] bias_q;
-    (* use_dsp = "yes" *) logic signed [ProductBits-1:0] product_q;
-    (* use_dsp = "yes" *) logic signed [SumBits-1:0] sum_q;
+    logic signed [SumBits-1:0] sum;
 
-    always_ff @(posedge clk_i) begin
-      if (in_tready_o) begin
-        product_q <= value * gain;
-        bias_q    <= scales[i][GAIN_BITS+:BIAS_BITS];
-        sum_q     <= SumBits'(product_q) + SumBits'(bias_q);
-      end
-    end
+    always_ff @(posedge clk_i) if (in_tready_o) bias_q <= scales[i][GAIN_BITS+:BIAS_BITS];
 
+    irdc_multiply_add #(
+        .VALUE_BITS(ValueBits), .GAIN_BITS(GAIN_BITS), .ADDEND_BITS(BIAS_BITS), .SUM_BITS(SumBits)
+    ) u_sum (.clk_i, .step_i(in_tready_o), .value_i(value), .gain_i(gain), .addend_i(bias_q), .sum_o(sum));
     irdc_round #(
         .IN_BITS(SumBits), .SHIFT(SHIFT), .EVEN(EVEN), .OUT_BITS(OUT_BITS), .LOW(LOW), .HIGH(HIGH)
-    ) u_round (.in_i(sum_q), .out_o(y[i]));
+    ) u_round (.in_i(sum), .out_o(y[i]));
   end
 
   always_ff @(posedge clk_i) if (in_tready_o) y_q <= y;
 
-  irdc_pipeline #(.WIDTH(LANES * OUT_BITS), .STAGES(5)) u_pipeline (
+  irdc_pipeline #(.WIDTH(LANES * OUT_BITS), .STAGES(ValueBits > 25 ? 6 : 5)) u_pipeline (
       .valid_i(in_tvalid_i), .advance_o(in_tready_o), .result_i(y_q), .*
   );
 endmodule

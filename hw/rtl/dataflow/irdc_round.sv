@@ -18,9 +18,17 @@ module irdc_round #(
   wire tie = EVEN && (in_i & ~({IN_BITS{1'b1}} << SHIFT)) == '0;
   wire signed [IN_BITS-1:0] shifted = in_i >>> SHIFT;
 
-  irdc_saturate #(.IN_BITS(IN_BITS), .OUT_BITS(OUT_BITS), .LOW(LOW), .HIGH(HIGH)) u_saturate (
-      .in_i({shifted[IN_BITS-1:1], shifted[0] && !tie}), .out_o
+  logic [OUT_BITS-1:0] plain, even;
+
+  // A tie takes long to find, and changes the lowest bit at most. So it only picks that bit.
+  irdc_saturate #(.IN_BITS(IN_BITS), .OUT_BITS(OUT_BITS), .LOW(LOW), .HIGH(HIGH)) u_plain (
+      .in_i(shifted), .out_o(plain)
   );
+  irdc_saturate #(.IN_BITS(IN_BITS), .OUT_BITS(OUT_BITS), .LOW(LOW), .HIGH(HIGH)) u_even (
+      .in_i({shifted[IN_BITS-1:1], 1'b0}), .out_o(even)
+  );
+
+  assign out_o = plain & ~OUT_BITS'(tie && (even & OUT_BITS'(1)) == '0);
 endmodule
 
 `default_nettype wire

@@ -3,7 +3,8 @@
 //   y[c] = min(max((a[c] * a_gain[c] + b[c] * b_gain[c] + bias[c]) >> SHIFT, LOW), HIGH)
 //
 // Stream a is the low part of each port. A memory word holds the LANES triples
-// {bias, b_gain, a_gain} of a beat, all signed. Each lane is two DSP slices.
+// {bias, b_gain, a_gain} of a beat, all signed. Each lane is two irdc_multiply_add in a row. If only one
+// stream needs two DSP slices it should be b, since one slice cannot add to so wide a sum.
 `default_nettype none
 
 module irdc_scaled_add #(
@@ -36,11 +37,12 @@ module irdc_scaled_add #(
     $error("LANES must divide CHANNELS");
   end
 
-  // As in irdc_requant, no width has a spare sign bit.
   localparam int unsigned ABits = A_BITS + 32'(!A_SIGNED);
   localparam int unsigned BBits = B_BITS + 32'(!B_SIGNED);
-  localparam int unsigned ProductBits = (ABits > BBits ? ABits : BBits) + GAIN_BITS;
-  localparam int unsigned SumBits = (ProductBits > BIAS_BITS ? ProductBits : BIAS_BITS) + 2;
+  localparam int unsigned PartialBits = (ABits + GAIN_BITS > BIAS_BITS ? ABits + GAIN_BITS : BIAS_BITS) + 1;
+  localparam int unsigned SumBits = (BBits + GAIN_BITS > PartialBits ? BBits + GAIN_BITS : PartialBits) + 1;
+  // b's product is added to a's sum, so it starts this many stages later.
+  localparam int unsigned Lag = ABits > 25 ? 2 : 1;
 
   logic [LANES-1:0][BIAS_BITS+2*GAIN_BITS-1:0] scales;
   logic [LANES-1:0][A_BITS-1:0] a;
@@ -61,33 +63,32 @@ module irdc_scaled_add #(
   for (genvar i = 0; i < LANES; i++) begin : g_lane
     wire signed [GAIN_BITS-1:0] a_gain = scales[i][0+:GAIN_BITS];
     wire signed [ABits-1:0] a_value = ABits'(a[i]);
-    logic signed [GAIN_BITS-1:0] b_gain_q;
-    logic signed [BBits-1:0] b_q;
+    logic signed [GAIN_BITS-1:0] b_gain;
+    logic signed [BBits-1:0] b_value;
     logic signed [BIAS_BITS-1:0] bias_q;
-    (* use_dsp = "yes" *) logic signed [ABits+GAIN_BITS-1:0] a_product_q;
-    (* use_dsp = "yes" *) logic signed [BBits+GAIN_BITS-1:0] b_product_q;
-    (* use_dsp = "yes" *) logic signed [SumBits-1:0] partial_q, sum_q;
+    logic signed [PartialBits-1:0] partial;
+    logic signed [SumBits-1:0] sum;
 
-    // b's slice works a stage after a's, and adds its product to a's sum.
-    always_ff @(posedge clk_i) begin
-      if (advance) begin
-        {bias_q, b_gain_q} <= scales[i][GAIN_BITS+:BIAS_BITS+GAIN_BITS];
-        b_q         <= BBits'(b[i]);
-        a_product_q <= a_value * a_gain;
-        b_product_q <= b_q * b_gain_q;
-        partial_q   <= SumBits'(a_product_q) + SumBits'(bias_q);
-        sum_q       <= SumBits'(b_product_q) + partial_q;
-      end
-    end
+    always_ff @(posedge clk_i) if (advance) bias_q <= scales[i][2*GAIN_BITS+:BIAS_BITS];
 
+    irdc_delay #(.WIDTH(GAIN_BITS + BBits), .STEPS(Lag)) u_b (
+        .clk_i, .rst_ni(1'b1), .step_i(advance),
+        .in_i({scales[i][GAIN_BITS+:GAIN_BITS], BBits'(b[i])}), .out_o({b_gain, b_value})
+    );
+    irdc_multiply_add #(
+        .VALUE_BITS(ABits), .GAIN_BITS(GAIN_BITS), .ADDEND_BITS(BIAS_BITS), .SUM_BITS(PartialBits)
+    ) u_partial (.clk_i, .step_i(advance), .value_i(a_value), .gain_i(a_gain), .addend_i(bias_q), .sum_o(partial));
+    irdc_multiply_add #(
+        .VALUE_BITS(BBits), .GAIN_BITS(GAIN_BITS), .ADDEND_BITS(PartialBits), .SUM_BITS(SumBits)
+    ) u_sum (.clk_i, .step_i(advance), .value_i(b_value), .gain_i(b_gain), .addend_i(partial), .sum_o(sum));
     irdc_round #(
         .IN_BITS(SumBits), .SHIFT(SHIFT), .EVEN(EVEN), .OUT_BITS(OUT_BITS), .LOW(LOW), .HIGH(HIGH)
-    ) u_round (.in_i(sum_q), .out_o(y[i]));
+    ) u_round (.in_i(sum), .out_o(y[i]));
   end
 
   always_ff @(posedge clk_i) if (advance) y_q <= y;
 
-  irdc_pipeline #(.WIDTH(LANES * OUT_BITS), .STAGES(6)) u_pipeline (
+  irdc_pipeline #(.WIDTH(LANES * OUT_BITS), .STAGES(Lag + (BBits > 25 ? 6 : 5))) u_pipeline (
       .valid_i(valid), .advance_o(advance), .result_i(y_q), .*
   );
 endmodule

@@ -1,0 +1,123 @@
+"""Every kind of unit, at its most awkward, is quick enough for 200 MHz under Yosys.
+
+They are synthesised side by side in one run, since Yosys takes seconds to start.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from irdc.flow.dataflow.top import instantiate
+from irdc.flow.dataflow.units.add import Add, ScaledAdd
+from irdc.flow.dataflow.units.buffer import Buffer
+from irdc.flow.dataflow.units.concat import Concat
+from irdc.flow.dataflow.units.dsf import Dsf
+from irdc.flow.dataflow.units.fork import Fork
+from irdc.flow.dataflow.units.gather import Gather
+from irdc.flow.dataflow.units.lookup import Lookup
+from irdc.flow.dataflow.units.matrix_dsp import DspMatrix
+from irdc.flow.dataflow.units.matrix_xnor import XnorMatrix
+from irdc.flow.dataflow.units.planes import BitPlanes
+from irdc.flow.dataflow.units.requant import Requant
+from irdc.flow.dataflow.units.threshold import Threshold
+from irdc.flow.dataflow.units.tile import Tile
+from irdc.flow.dataflow.units.upsample import Upsample
+from irdc.flow.graph import BIT
+from irdc.flow.hardware import delays, rtl, synthesis
+from irdc.flow.hardware.resources import Resources
+from irdc.model.integer.types import Integer
+
+BYTE, WORD = Integer(8, True), Integer(32, True)
+
+
+def in_block_ram(unit):
+    return replace(unit, block=tuple({memory.name for memory in unit.memories()}))
+
+
+def awkward_units():
+    draw = np.random.default_rng(0).integers
+    scales = {
+        "bias": draw(-(2**40), 2**40, 8),
+        "shift": 30,
+        "even": True,
+        "low": -999,
+        "high": 30000,
+    }
+    gains = draw(-(2**17), 2**17, (2, 8))
+    few, many = {"shape": (4, 4, 8)}, {"shape": (64, 64, 512)}
+    binary = XnorMatrix(
+        **many, in_type=BIT, weights=draw(0, 2, (512, 16)), sum_type=Integer(10, False), lanes=4
+    )
+    multi_bit = DspMatrix(
+        **few, in_type=BYTE, weights=draw(-127, 128, (8, 64)), weight_bits=8, sum_type=WORD
+    )
+    gate = {
+        **{"channel_kernel": (-101, 91, 37), "spatial_kernel": draw(-128, 128, 512)},
+        **{"mean_shift": 8, "channel_shift": 7, "spatial_shift": 8, "gate_shift": 5},
+    }
+    return [
+        replace(binary, simd=36, pe=4, reuse=2, parts=2).with_rings(2**22),
+        in_block_ram(replace(binary, simd=36, pe=2, reuse=8, parts=4).with_rings(2**22)),
+        replace(multi_bit, simd=2, pe=2).with_rings(2**12),
+        in_block_ram(multi_bit),
+        Requant(**few, in_type=WORD, gain=gains[0], **scales),
+        in_block_ram(Requant(**few, in_type=Integer(25, True), gain=gains[0], **scales)),
+        ScaledAdd(**few, in_type=BYTE, other_type=WORD, gain=gains, **scales),
+        Add(
+            **few, in_type=Integer(31, True), other_type=Integer(31, True), low=-(10**9), high=10**9
+        ),
+        in_block_ram(Threshold(**many, in_type=WORD, thresholds=draw(-(2**31), 2**31, 512))),
+        in_block_ram(Lookup(**few, in_type=Integer(13, False), table=draw(0, 512, 2**13))),
+        in_block_ram(Gather(**many, in_type=BYTE, indices=draw(0, 512, 300))),
+        in_block_ram(Upsample(**many, in_type=Integer(2, False), factor=(2, 2))),
+        in_block_ram(Tile(**many, in_type=BYTE, to_channels=1536)),
+        in_block_ram(Buffer(**many, in_type=BYTE, depth=5000)),
+        in_block_ram(Dsf(shape=(4, 4, 512), in_type=BYTE, sigmoid=draw(0, 256, 256), **gate)),
+        Buffer(**many, in_type=BYTE, depth=500),
+        BitPlanes(**many, in_type=Integer(4, True), lanes=8),
+        Concat(**many, in_type=BYTE, other_type=BYTE, other_channels=300),
+        Fork(**few, in_type=BYTE, outputs=tuple("abcdef")),
+    ]
+
+
+def side_by_side(units, folder):
+    """Synthesise a module with an instance of each unit, and with all of their ports."""
+    ports, instances = ["input wire clk_i", "input wire rst_ni"], []
+    for index, unit in enumerate(units):
+        name = f"{unit.module}_{index}"
+        ins, outs = len(unit.in_types), len(unit.outputs)
+        widths = {
+            "in_tdata_i": unit.lanes * sum(kind.bits for kind in unit.in_types),
+            "out_tdata_o": outs * unit.out_lanes * unit.out_type.bits,
+            **{"in_tvalid_i": ins, "in_tready_o": ins, "out_tvalid_o": outs, "out_tready_i": outs},
+        }
+        for port, width in widths.items():
+            direction = "input" if port.endswith("_i") else "output"
+            ports.append(f"{direction} wire [{width - 1}:0] {name}_{port}")
+        parameters = instantiate(replace(unit, name=name), folder)
+        overrides = ", ".join(f".{key}({value})" for key, value in parameters.items())
+        wires = "".join(f".{port}({name}_{port}), " for port in widths)
+        instances.append(f"{unit.module} #({overrides}) {name} ({wires}.*);\n")
+    (folder / "all.sv").write_text(
+        f"module all({', '.join(ports)});\n{''.join(instances)}endmodule"
+    )
+    sources = [path.name for path in rtl.write_sources([unit.module for unit in units], folder)]
+    return synthesis.synthesise(folder, [*sources, "all.sv"], "all", {})
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory):
+    return side_by_side(awkward_units(), tmp_path_factory.mktemp("units"))
+
+
+def test_no_path_is_too_slow(result):
+    late = delays.endpoints(synthesis.netlist(result), delays.LIMIT_NS)
+    assert not {end.name: end.picoseconds for end in late}
+
+
+def test_the_cost_model_agrees_with_yosys(result):
+    predicted = sum((unit.resources() for unit in awkward_units()), Resources())
+    found = synthesis.resources(result)
+    assert (found.bram36, found.dsp) == (predicted.bram36, predicted.dsp)
+    assert (found.lut, found.ff) == pytest.approx((predicted.lut, predicted.ff), rel=0.15)
