@@ -26,7 +26,7 @@ from irdc.model.metrics import assess
 from irdc.model.metrics.inference import LOWEST_SCORE, detect_all
 
 OPTIONS = "--head", YOLOX, "--classes", "coco", "--bgr", "--mean", "0", "--std", "1"
-CALIBRATION, TIMED, ROUNDS = 32, 40, 10
+CALIBRATION, TIMED, ROUNDS = 40, 40, 10
 
 
 class FloatNetwork:

@@ -14,7 +14,7 @@ from irdc.hw.driver.spec import CLASSIFIER, THRESHOLD, YOLOS
 if TYPE_CHECKING:
     from irdc.flow.frontend.importing import Imported
 
-PICTURES, MOST_PICTURES = 32, 256
+PICTURES, MOST_PICTURES = 40, 256
 
 
 def _numbers(text: str) -> list[float]:
@@ -72,7 +72,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         type=partial(count, most=MOST_PICTURES),
         default=PICTURES,
         metavar="N",
-        help="how many of them to use (default: %(default)s)",
+        help="how many of them to use, with a fifth kept aside for the report (default: %(default)s)",
     )
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 

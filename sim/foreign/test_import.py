@@ -213,3 +213,27 @@ def test_weights_in_a_second_file_reach_the_bundle_even_when_only_they_change(wr
     values[:-1].tofile(weights)
     with pytest.raises(IrdcError, match=r"parts\.onnx: its file of weights is damaged"):
         open_detector(path)
+
+
+def test_channels_that_seldom_fire_have_room_for_other_pictures(write, tmp_path, capsys):
+    """As in a classifier's last maps: each answers to about one picture in twelve."""
+    selective = nn.Sequential(nn.Conv2d(3, 256, (12, 16), bias=False), nn.ReLU())
+    network = nn.Sequential(selective, nn.Flatten(), nn.Linear(256, 20, bias=False))
+    weights = selective[0].weight.data
+    weights -= weights.mean((1, 2, 3), keepdim=True)
+    weights *= 12**0.5 / weights.norm(2, (1, 2, 3), keepdim=True)
+    selective[0].bias = nn.Parameter(torch.full((256,), -1.4))
+    images = np.random.default_rng(0).integers(0, 256, (80, *IMAGE.shape), np.uint8)
+    for index, image in enumerate(images[:40]):
+        Image.fromarray(image).save(tmp_path / f"{index}.png")
+    path = write(network, exporter=torch.onnx.export)
+    assert imported(path, "--calibrate", tmp_path, "--std", 255, "--json") == 0
+
+    wanted = network(torch.tensor(images[40:]).permute(0, 3, 1, 2) / 255).detach().numpy()
+    with open_detector(path.with_name("new.onnx")) as detector:
+        found = (
+            np.reshape([*detector.outputs(images[40:])], (40, 20)) * detector.spec.heads[0].scale
+        )
+    assert 10 * np.log10(wanted.var() / np.square(found - wanted).mean()) > 16
+    report = json.loads(capsys.readouterr().out)["calibration"]
+    assert (report["pictures"], report["held_out"]) == (8, True)

@@ -22,6 +22,8 @@ from irdc.flow.frontend.tidy import tidy
 from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.letterbox import Picture, letterbox
 
+HELD_OUT, MOST_HELD_OUT = 5, 8  # One picture in so many is kept for the report, up to so many.
+
 
 def calibrate(
     model: onnx.ModelProto, description: foreign.Description, pictures: Iterable[Picture]
@@ -40,6 +42,8 @@ def calibrate(
     normalisation = foreign.normalisation_of(source, description)
     _, channels, *size = source.shapes[source.input]
     feeds = [normalisation.apply(letterbox(each, *size), channels) for each in pictures]
+    aside = range(len(feeds))[:: -max(HELD_OUT, len(feeds) // MOST_HELD_OUT)]
+    held = [feeds.pop(index) for index in aside[: min(len(feeds) // HELD_OUT, MOST_HELD_OUT)]]
     model.CopyFrom(source.model)
     seen = statistics.gather(source, ends, feeds)
     if not all(np.isfinite(each.ends).all() for each in seen.values()):
@@ -47,4 +51,6 @@ def calibrate(
     sensitivity = sensitivities(source, ends, feeds)
     harm = Rewriter(source, model, seen, sensitivity, normalisation).rewrite(ends)
     tidy(model)
-    return report.measure(source, Source(model), maps, heads, description, feeds, harm)
+    return report.measure(
+        source, Source(model), maps, heads, description, held or feeds, bool(held), harm
+    )

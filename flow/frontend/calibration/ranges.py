@@ -1,5 +1,7 @@
 """Chooses the real values that a tensor's integers cover."""
 
+from itertools import product
+
 import numpy as np
 
 from irdc.flow.frontend import support
@@ -11,7 +13,8 @@ BYTE = 255
 FINE = 2**13 - 1  # The largest of a table's entries, of a sum on its way to an add, or of a logit.
 
 _SMALLEST = 2.0**-11  # A channel's range, as a share of the widest. Narrower ones are all but dead.
-_HEADROOM = 1.25  # Other pictures will reach further from the mean than those seen.
+_HEADROOMS = 1.25, 1.6, 2, 2.5, 3.2, 4  # Other pictures will reach further from the mean.
+_FLOORS = 0, 0.5, 1  # Of the median channel's reach, for those that these pictures hardly woke.
 _HARMFUL = 0.002  # A channel whose rounding does this share of all the harm loses its rare values:
 _DEVIATIONS = 10  # those that are more than this many standard deviations above its mean.
 
@@ -29,17 +32,39 @@ def byte_harms(
     }
 
 
+def _widened(seen: Seen, sensitivity: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
+    """A tensor's ends, with the headroom that would do least harm on other pictures.
+
+    That is judged by leaving each picture out: what would be cut off it, against coarser steps.
+    Small maps need the most, since each of their channels answers to few things.
+    """
+    mean, (least, most) = seen.values.mean(0), seen.runners_up
+    rows, channels = np.nonzero((seen.values < least) | (seen.values > most))
+    beyond, weights = seen.values[rows, channels], np.broadcast_to(sensitivity, mean.shape)
+
+    def widen(ends: np.ndarray, headroom: float, floor: float) -> np.ndarray:
+        reach = np.abs(ends - mean)
+        reach = np.maximum(reach, floor * np.median(reach, 1, keepdims=True))
+        return (mean + [[-headroom], [headroom]] * reach).clip(*limits)
+
+    def harm(choice: tuple[float, float]) -> float:
+        ends = widen(seen.runners_up, *choice)
+        cut = weights[channels] @ (beyond - beyond.clip(*ends[:, channels])) ** 2 / len(seen.values)
+        return cut + weights @ (np.ptp(ends, 0) / BYTE) ** 2 / 12
+
+    return widen(seen.ends, *min(product(_HEADROOMS, _FLOORS), key=harm))
+
+
 def to_cover(
     source: Source, seen: dict[str, Seen], sensitivity: dict[str, np.ndarray]
 ) -> dict[str, np.ndarray]:
     """[2, channels] for each tensor: the least and greatest values that will not saturate."""
     ends, harms = {}, byte_harms(source, seen, sensitivity)
     for name, each in seen.items():
-        mean, node = each.values.mean(0), source.producers[name]
-        ends[name] = mean + (each.ends - mean) * _HEADROOM
+        node, limits = source.producers[name], (-np.inf, np.inf)
         if support.is_activation(source, node):
-            most = (support.clip_limits(source, node) or (0, np.inf))[1]
-            ends[name] = ends[name].clip(each.ends.min(), most)
+            limits = each.ends.min(), (support.clip_limits(source, node) or limits)[1]
+        ends[name] = _widened(each, sensitivity[name], limits)
 
     total = sum(harm.sum() for harm in harms.values())
     for name, harm in harms.items():

@@ -1,4 +1,4 @@
-"""What quantising cost, on the calibration pictures."""
+"""What quantising cost, on pictures that calibration has not seen."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,7 +15,6 @@ from irdc.hw.driver.heads import score
 from irdc.hw.driver.nms import overlaps
 from irdc.hw.driver.spec import CLASSIFIER, Head, Spec
 
-PICTURES = 8  # Of the calibration pictures, those on which the two networks are compared.
 NAMED = 5
 
 
@@ -30,13 +29,17 @@ class Agreement(msgspec.Struct):
 
 class Report(msgspec.Struct):
     pictures: int
+    held_out: bool  # With too few pictures, it is measured on those that calibration saw.
     signal_to_noise_db: float  # Of the outputs.
     costliest: dict[str, float]  # Layers, and their estimated shares of the outputs' error.
     agreement: Agreement | None
 
     def __str__(self) -> str:
+        which = (
+            "pictures kept aside" if self.held_out else "calibration pictures, which flatters it"
+        )
         lines = [
-            f"What 8 bits cost, measured on {self.pictures} of the calibration pictures:",
+            f"What 8 bits cost, measured on {self.pictures} {which}:",
             f"  the outputs' error is {self.signal_to_noise_db:.1f} dB below their signal",
         ]
         if found := self.agreement:
@@ -91,9 +94,9 @@ def measure(
     heads: list[Head],
     description: Description,
     feeds: Sequence[np.ndarray],
+    held_out: bool,
     harm: Counter[str],
 ) -> Report:
-    feeds = feeds[:PICTURES]
     theirs, ours = _run(before, maps, feeds), _run(after, maps, feeds)
     signal = error = 1e-30
     for index in range(len(maps)):
@@ -114,4 +117,4 @@ def measure(
         )
         agreement = _agreement(spec, theirs, ours)
     costs = {name: float(each / harm.total()) for name, each in harm.most_common(NAMED)}
-    return Report(len(feeds), float(10 * np.log10(signal / error)), costs, agreement)
+    return Report(len(feeds), held_out, float(10 * np.log10(signal / error)), costs, agreement)

@@ -17,6 +17,7 @@ SAMPLES = 4096  # Places at which each tensor is kept, over all the pictures.
 
 class Seen(NamedTuple):
     ends: np.ndarray  # [2, channels]: the least and greatest values.
+    runners_up: np.ndarray  # The same, without the picture that gave each.
     values: np.ndarray  # [samples, channels]
     patches: np.ndarray  # [samples, rows, columns, channels] under the layer that gave it, if any.
 
@@ -43,7 +44,7 @@ def gather(source: Source, ends: Sequence[str], feeds: Sequence[np.ndarray]) -> 
     names = [node.output[0] for node in nodes]
     session, rng = runtime.session(source, [source.input], names), np.random.default_rng(0)
     under = {n.output[0]: pixels_under(source, n) for n in nodes if n.op_type in PRODUCTS}
-    parts: defaultdict[str, list[Seen]] = defaultdict(list)
+    parts: defaultdict[str, list[tuple[np.ndarray, ...]]] = defaultdict(list)
     for feed in feeds:
         results = zip(
             [source.input, *names], [feed, *session.run(None, {source.input: feed})], strict=True
@@ -57,12 +58,12 @@ def gather(source: Source, ends: Sequence[str], feeds: Sequence[np.ndarray]) -> 
                 patches = _patches(
                     planes[node.input[0]], pixels[np.divmod(places, pixels.shape[1])]
                 )
-            parts[node.output[0]].append(
-                Seen(np.array([flat.min(1), flat.max(1)]), flat[:, places].T, patches)
-            )
+            extremes = np.array([[flat.min(1), flat.max(1)]], float)
+            parts[node.output[0]].append((extremes, flat[:, places].T, patches))
 
-    def joined(each: list[Seen]) -> Seen:
-        extremes, values, patches = map(np.concatenate, zip(*each, strict=True))
-        return Seen(np.array([extremes.min(0), extremes.max(0)], float), values, patches)
+    def joined(pictures: list[tuple[np.ndarray, ...]]) -> Seen:
+        extremes, values, patches = map(np.concatenate, zip(*pictures, strict=True))
+        ranked = np.stack([np.sort(extremes[:, 0], 0), np.sort(extremes[:, 1], 0)[::-1]], 1)
+        return Seen(ranked[0], ranked[:2][-1], values, patches)
 
     return {name: joined(parts.pop(name)) for name in names}
