@@ -72,7 +72,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         type=partial(count, most=MOST_PICTURES),
         default=PICTURES,
         metavar="N",
-        help="how many of them to use, with a fifth kept aside for the report (default: %(default)s)",
+        help="how many to use, of which some are kept for the report (default: %(default)s)",
     )
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 

@@ -21,14 +21,15 @@ _OUTWARDS = np.array([-1.0, -1, 1, 1])
 
 @lru_cache(maxsize=8)
 def _tables(heads: tuple[Head, ...]) -> list[tuple[Floats, Floats]]:
-    """Each head's scale and grid. A grid's row has a cell's stride, its column and row twice, and
-    the width and height of each anchor in cells.
+    """Each head's scale, and its grid.
+
+    A grid's row is a cell's column and row twice, its stride, then its anchors' sizes in cells.
     """
     tables = []
     for head in heads:
         y, x = np.divmod(np.arange(head.cells), head.columns)
-        columns = head.stride, x, y, x, y, *np.ravel(head.anchors) / head.stride
-        grid = np.stack(np.broadcast_arrays(*columns), 1).astype(float)
+        shared = np.tile([head.stride, *np.ravel(head.anchors) / head.stride], (head.cells, 1))
+        grid = np.column_stack([x, y, x, y, shared]).astype(float)
         tables.append((np.array(head.scale), grid))
     return tables
 
@@ -39,7 +40,7 @@ def _exp(values: Floats) -> Floats:
 
 def _from_sides(grid: Floats, distances: Floats) -> Floats:
     """`distances` run from a cell's centre to the left, top, right and bottom."""
-    return grid[:, 1:5] + 0.5 + _OUTWARDS * distances
+    return grid[:, :4] + 0.5 + _OUTWARDS * distances
 
 
 def _with_objectness(centres: Floats, sizes: Floats, values: Floats) -> Decoded:
@@ -51,7 +52,7 @@ def _with_objectness(centres: Floats, sizes: Floats, values: Floats) -> Decoded:
 def _by_anchor(grid: Floats, values: Floats) -> tuple[Floats, Floats, Floats]:
     """The cells, the anchors and the values, each as [n, anchors or 1, fields]."""
     anchors = grid[:, 5:].reshape(len(grid), -1, 2)
-    return grid[:, None, 1:3], anchors, values.reshape(*anchors.shape[:2], -1)
+    return grid[:, None, :2], anchors, values.reshape(*anchors.shape[:2], -1)
 
 
 def anchor_free(grid: Floats, values: Floats, first: int) -> Decoded:
@@ -75,7 +76,7 @@ def yolov5(grid: Floats, values: Floats, first: int) -> Decoded:
 
 def yolox(grid: Floats, values: Floats, first: int) -> Decoded:
     """YOLOX's `demo_postprocess`: centre = cell + t, size = exp(t)."""
-    return _with_objectness(grid[:, 1:3] + values[:, :2], _exp(values[:, 2:4]), values)
+    return _with_objectness(grid[:, :2] + values[:, :2], _exp(values[:, 2:4]), values)
 
 
 def yolov8(grid: Floats, values: Floats, first: int) -> Decoded:
@@ -101,4 +102,4 @@ def decode(kind: str, heads: tuple[Head, ...], candidates: Sequence[Candidates])
     grid = np.concatenate([grid.take(found.cells, 0) for (_, grid), found in parts])
     values = np.concatenate([found.values * scale for (scale, _), found in parts])
     corners, scores = DECODERS[kind](grid, values, heads[0].scores.start)
-    return Scored((corners.reshape(len(grid), -1) * grid[:, :1]).reshape(-1, 1, 4), scores)
+    return Scored((corners.reshape(len(grid), -1) * grid[:, 4:5]).reshape(-1, 1, 4), scores)

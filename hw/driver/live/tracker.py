@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from ..decode import Detection
+from ..decode import Detection, Floats
 from ..nms import overlaps
 
 LOW_SCORE = 0.1  # Detections from here to the threshold can continue a track, but not start one.
@@ -26,8 +26,6 @@ _MARGINS = 1.0, 0.5  # added on each side in the last round: before a track has 
 # Variances, in units of a measurement's. The paper's code has deviations of 1/20 of the box for
 # a position and its measurement, and 1/160 for a speed.
 _SPEED_NOISE, _FIRST_SPEED_NOISE = 1 / 64, 100.0
-
-Floats = NDArray[np.float64]
 
 _STATE = np.dtype(
     [
