@@ -1,7 +1,7 @@
 # make                    detect objects in photos on the simulated accelerator   [MODEL=] [IMAGES=]
 # make hw BOARD=pynq-z2   compile a bundle, and with Vivado its bitstream
 #                                                        [MODEL=] [FPS=] [SCHEDULE=] [HARDWARE=]
-# make train              train a detector                                        [RECIPE=] [DATA=]
+# make train              train a detector                               [RECIPE=] [DATA=] [START=]
 # make test               run tests/ and sim/
 # make light              install what compiles, simulates and detects: all that the first two need
 # make setup              install everything, with PyTorch and the test tools
@@ -34,6 +34,11 @@ images = $(if $(shell test -e $(call word-of,IMAGES) && echo one),$(call word-of
 exported = $(shell m=$(call word-of,MODEL); test -d "model/zoo/$$m" -o -f "$$m/bundle.json" \
   -o "$${m%onnx}" != "$$m" && echo yes)
 
+# Unless a recipe is named, DATA fine-tunes the accurate detector.
+ifeq ($(origin RECIPE) $(RECIPE),file finetune)
+START ?= irdc-voc-l
+endif
+
 # HARDWARE knows its board.
 board = $(if $(and $(value HARDWARE),$(filter file,$(origin BOARD))),,--board $(call word-of,BOARD))
 
@@ -65,7 +70,8 @@ test: $(READY)
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 8 --dist loadfile tests sim
 
 train: $(READY)
-	$(BIN)/irdc train '$(RECIPE)' $(call option,--data,DATA)
+	$(BIN)/irdc train '$(RECIPE)' $(call option,--data,DATA) \
+	  $(if $(value START),--set start=$(call word-of,START))
 
 hw: $(if $(exported),$(LIGHT),$(READY))
 	$(BIN)/irdc build $(call word-of,MODEL) $(board) $(call option,--fps,FPS) \

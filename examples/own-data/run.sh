@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # A folder of labelled pictures becomes a verified PYNQ-Z2 bundle, in the current folder.
-# Usage: run.sh DATA [--set KEY=VALUE]...
+# Usage: run.sh DATA [--set KEY=VALUE]..., such as --set start=irdc-voc-l
 set -euo pipefail
 data=$1
 shift

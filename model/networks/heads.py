@@ -149,8 +149,9 @@ def describe(recipe: Recipe, classes: int) -> Blueprint:
 
     blueprint, gated = built([]), recipe.network.gated
     blueprint.sizes(recipe.image_size)
-    _check_names("network.bits", list(recipe.network.bits), blueprint.blocks)
     layers = [node.name for node in blueprint.nodes if node.inputs]
+    projections = [name.removesuffix(".conv") for name in layers if name.endswith(".shortcut.conv")]
+    _check_names("network.bits", list(recipe.network.bits), blueprint.blocks + projections)
     _check_names("optimiser.fixed", list(recipe.optimiser.fixed), layers)
     if gated == "all" or not gated or recipe.network.backbone:
         return blueprint

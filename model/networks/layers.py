@@ -114,11 +114,12 @@ class Conv(QuantConv2d):
         return self.rounding(sums if self.norm is None else self.norm(sums))
 
     def fold_norm(self) -> None:
-        """Make the batch norm part of float weights, for speed where nothing is learned."""
-        if (norm := self.norm) is not None and self.quantiser is None:
-            statistics = norm.running_mean, norm.running_var, norm.eps
-            folded = fuse_conv_bn_weights(self.weight, None, *statistics, norm.weight, norm.bias)
+        """Make the quantiser and the batch norm part of the weights, to run faster in inference."""
+        if (norm := self.norm) is not None:
+            statistics = norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
+            folded = fuse_conv_bn_weights(self.quant_weight(), None, *statistics)
             (self.weight, self.bias), self.norm = folded, None
+            self.weight_quant.tensor_quant = None
 
 
 class Mean(nn.Module):

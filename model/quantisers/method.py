@@ -69,7 +69,10 @@ class Quantisers:
             return None
         if binary := self._own.get("Weights", BINARY.get(name) if bits == 1 else None):
             return binary(ESTIMATORS[self.method.weight_estimator])
-        return weights.Uniform(bits, filters) if name == "uniform" else MULTI_BIT[name](bits)
+        # Centring harms a trained filter, and is worth that only where one bit must hold it.
+        if name == "uniform" or (name == "standardised" and self.method.is_calibrated):
+            return weights.Uniform(bits, filters)
+        return MULTI_BIT[name](bits)
 
     def wide_weights(self, kind: type[weights.PerFilter], bits: int) -> nn.Module | None:
         """Those of the stem or of an output."""

@@ -160,6 +160,11 @@ class Method(Table):
         """Such a network is a reference to compare with, and has no hardware."""
         return self.weights == "float" or self.activation_bits == 32
 
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether steps are fitted to trained weights, so that the network can start from those."""
+        return self.weights == "uniform" or self.steps == "calibrated"
+
     def check_weight_bits(self, bits: int) -> None:
         if bits > 1 and self.weights not in ("standardised", "dorefa", "uniform"):
             raise ValueError("only standardised, dorefa and uniform weights take weight_bits")

@@ -83,7 +83,7 @@ class Recipe(Table):
     data: tuple[str, ...] = ()  # Dataset folders.
     classes: tuple[str, ...] = ()  # The only classes of the data to learn; by default, all.
     fold: tuple[NonNegativeInt, NonNegativeInt] = (0, 0)  # [k, n]: leave out fold k of n.
-    start: str = ""  # A model to fine-tune. Its shape is the default for [network].
+    start: str = ""  # A model to fine-tune. It gives the defaults of its network's settings.
     teacher: str = ""  # A run to distil, a recipe to train first, or TWIN.
     scenes: Annotated[int, Field(ge=0, le=100_000)] = 0  # Pictures to draw when given no data.
     validations: PositiveInt = 10

@@ -19,7 +19,7 @@ from irdc.model.train import runs
 from irdc.model.train.machine import Machine
 from irdc.model.train.start import initialise
 from irdc.model.train.trainer import Trainer
-from irdc.model.train.transfer import with_shape_of
+from irdc.model.train.transfer import with_defaults_of
 
 
 def _record(recipe: Recipe, folder: Path, machine: Machine) -> None:
@@ -109,7 +109,7 @@ def train(recipe: Recipe, folder: Path) -> float:
     cv2.setNumThreads(0)  # Its pictures are small, and its threads would fight with torch's.
     start = load_detector(recipe.start) if recipe.start else None
     if start:
-        recipe = with_shape_of(start, recipe)
+        recipe = with_defaults_of(start, recipe)
     check_recipe(recipe)  # Its mistakes are named before anything is written.
     located = recipe.model_copy(update={"data": _data(recipe, folder, machine)})
     trained = fingerprints.unpack(start.trained_on if start else None)

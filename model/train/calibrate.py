@@ -13,7 +13,7 @@ from irdc.model.integer.types import Integer
 from irdc.model.networks.layers import BatchNorm
 from irdc.model.networks.model import DetectionModel
 from irdc.model.quantisers.activations import FixedPoint, Step
-from irdc.model.quantisers.weights import Uniform
+from irdc.model.quantisers.weights import LATENT_DEVIATION, Standardised, Uniform, standardise
 from irdc.model.train.rounding import PatchCovariance, compensated
 
 SAMPLES = 2**16  # Of each feature map
@@ -40,9 +40,12 @@ def _norms(network: nn.Module) -> dict[str, BatchNorm]:
 
 @torch.no_grad()
 def calibrate_weights(network: DetectionModel) -> None:
+    """Fit uniform weights' steps. Standardised filters get one size, so that one rate suits all."""
     for conv in network.convs().values():
         if isinstance(conv.quantiser, Uniform):
             conv.quantiser.calibrate(conv.weight)
+        elif isinstance(conv.quantiser, Standardised):
+            conv.weight.copy_(LATENT_DEVIATION * standardise(conv.weight))
 
 
 @torch.no_grad()

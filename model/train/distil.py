@@ -14,12 +14,12 @@ from irdc.model.train.losses import feature_imitation
 
 
 def is_lowered(student: DetectionModel, teacher: DetectionModel) -> bool:
-    """Whether the student is the teacher in fewer bits: the same layers, with uniform weights."""
+    """Whether the student is the teacher in fewer bits: the same layers, and calibrated."""
     ours, theirs = (
         {name: conv.weight.shape for name, conv in each.convs().items()}
         for each in (student, teacher)
     )
-    return student.recipe.method.weights == "uniform" and ours == theirs
+    return student.recipe.method.is_calibrated and ours == theirs
 
 
 def imitation(features: Sequence[Tensor], hints: Sequence[Tensor]) -> Tensor:
@@ -69,7 +69,7 @@ def inherit_filters(student: DetectionModel, resnet: nn.Module) -> None:
 
 
 def for_inference(teacher: DetectionModel, dtype: torch.dtype) -> DetectionModel:
-    """Fix the teacher, and fold each batch norm of a float one into the convolution before it."""
+    """Fix the teacher, and fold each batch norm into the convolution before it."""
     teacher.eval().requires_grad_(False)
     if teacher.recipe.network.backbone:
         for parent in list(teacher.get_submodule("backbone").modules()):
@@ -78,7 +78,7 @@ def for_inference(teacher: DetectionModel, dtype: torch.dtype) -> DetectionModel
                     setattr(parent, name, fuse_conv_bn_eval(conv, norm).to(dtype))
                     setattr(parent, norm_name, nn.Identity())
     for conv in teacher.convs().values():
-        if conv.quantiser is None and conv.norm is not None:
+        if conv.norm is not None:
             conv.fold_norm()
             conv.to(dtype).requires_grad_(False)
     return teacher

@@ -46,8 +46,8 @@ def initialise(
     elif teacher and teacher.recipe.network.backbone and own_body:
         inherit_filters(network, teacher.get_submodule("backbone"))
 
-    calibrated = recipe.method.weights == "uniform" or recipe.method.steps == "calibrated"
-    if not calibrated or (source and _precision(source.recipe) == _precision(recipe)):
+    unchanged = source and _precision(source.recipe) == _precision(recipe)
+    if unchanged or not recipe.method.is_calibrated:
         return
     pixels, *_ = batches = _pictures(training, recipe)
     calibrate.calibrate_weights(network)

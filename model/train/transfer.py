@@ -1,5 +1,7 @@
 """Starting from a trained network whose classes, or shape, may differ."""
 
+from typing import Any
+
 import torch
 
 from irdc.hw.driver.spec import ANCHOR_FREE, BOX_CHANNELS, CLASSIFIER, SSD
@@ -9,15 +11,22 @@ from irdc.model.networks.model import DetectionModel
 from irdc.model.recipe import checked
 from irdc.model.recipe.schema import Recipe
 
+# The settings that belong to a network, whatever it learns.
+INHERITED: dict[str, Any] = {
+    "network": True,
+    "method": True,
+    "image_size": True,
+    "compile": True,
+    "optimiser": {"muon", "clip", "backbone", "fixed"},
+}
 
-def with_shape_of(source: DetectionModel, recipe: Recipe) -> Recipe:
-    """The recipe, with the source's value for each [network] and [method] key it leaves out."""
-    tables = {
-        name: getattr(source.recipe, name).model_dump()
-        | getattr(recipe, name).model_dump(exclude_unset=True)
-        for name in ("network", "method")
-    }
-    return checked(recipe.model_dump() | tables, f"starting from {recipe.start}")
+
+def with_defaults_of(source: DetectionModel, recipe: Recipe) -> Recipe:
+    """The recipe, with the source's value for each inherited key that it leaves out."""
+    settings = source.recipe.model_dump(include=INHERITED)
+    for key, value in recipe.model_dump(exclude_unset=True).items():
+        settings[key] = settings.get(key, {}) | value if isinstance(value, dict) else value
+    return checked(settings, f"starting from {recipe.start}")
 
 
 def _meanings(kind: str, labels: list[int], channels: int) -> list[tuple]:

@@ -1,5 +1,7 @@
 """Lowering the bits of a trained float network."""
 
+import copy
+
 import pytest
 import torch
 from torch.nn import functional
@@ -9,10 +11,12 @@ from irdc.model import checkpoint
 from irdc.model.data.scenes import OUTLINES
 from irdc.model.networks.blueprint import SAME
 from irdc.model.networks.layers import Conv
-from irdc.model.quantisers.weights import Uniform
+from irdc.model.quantisers.weights import Standardised, Uniform, standardise
+from irdc.model.recipe import load_recipe
 from irdc.model.train import calibrate
+from irdc.model.train.distil import for_inference
 from irdc.model.train.rounding import PatchCovariance, compensated
-from irdc.model.train.transfer import transfer
+from irdc.model.train.transfer import transfer, with_defaults_of
 
 SMALL = ["network.scale=0.125", "image_size=64", "network.pretrained=''"]
 
@@ -77,3 +81,39 @@ def test_a_run_starts_from_its_float_teacher_and_stays_near_it(untrained, tmp_pa
     pixels = torch.randint(256, (4, 3, 64, 64))
     ours, theirs = (each.features(pixels)[0] for each in (checkpoint.load_detector(run), teacher))
     assert (ours - theirs).norm() < 0.1 * theirs.norm()
+
+
+def test_one_bit_weights_start_as_the_teachers_signs_and_projections_keep_four(untrained, tmp_path):
+    teacher = untrained("irdc-voc-l", SMALL, classes=tuple(OUTLINES))
+    checkpoint.save_detector(teacher, path := tmp_path / "teacher.safetensors")
+    settings = [*SMALL, f"teacher={path}", "classes=[]", "scenes=16", "epochs=0.5", "validations=1"]
+    settings += ["compile=false", "batch_size=8", "optimiser.rate=1e-6"]
+    run = tmp_path / "run"
+    assert main(["train", "irdc-voc-m", "--out", str(run), *(f"--set={s}" for s in settings)]) == 0
+    ours, theirs = checkpoint.load_detector(run).convs(), teacher.convs()
+    block, projection = ours["stage3.1.conv"], ours["stage3.1.shortcut.conv"]
+    assert isinstance(block.quantiser, Standardised)
+    signs = standardise(theirs["stage3.1.conv"].quant_weight()).sign()
+    assert (block.quant_weight() == signs).float().mean() > 0.99
+    assert isinstance(projection.quantiser, Uniform)
+    assert projection.quantiser.bit_width == 4
+
+
+@pytest.mark.parametrize("recipe", ["voc-float", "irdc-voc-l", "irdc-voc-m"])
+@torch.no_grad()
+def test_a_teacher_with_folded_norms_gives_the_same_features(untrained, recipe):
+    network, pixels = copy.deepcopy(untrained(recipe, SMALL)), torch.randint(256, (2, 3, 64, 64))
+    before = network.features(pixels)[0]
+    after = for_inference(network, torch.float32).features(pixels)[0]
+    assert not any(conv.quantiser or conv.norm for conv in network.block_convs().values())
+    assert (after - before).norm() < 0.01 * before.norm()
+
+
+def test_fine_tuning_takes_the_settings_that_belong_to_its_start(untrained):
+    start = untrained("irdc-voc-l", SMALL)
+    recipe = with_defaults_of(start, load_recipe("finetune", ["optimiser.backbone=0.5"]))
+    assert (recipe.image_size, recipe.compile) == ((64, 64), False)
+    assert (recipe.optimiser.muon, recipe.optimiser.fixed) == (False, ("stem", "stage1"))
+    assert recipe.optimiser.backbone == 0.5
+    assert recipe.optimiser.rate == load_recipe("finetune").optimiser.rate
+    assert (recipe.teacher, recipe.classes) == ("", ())

@@ -153,11 +153,11 @@ def test_scenes_are_learned_and_a_bad_fine_tuning_loses_nothing(command):
     assert main(command(*larger, "image_size=48", "scenes=200", "epochs=30", "validations=1")) == 0
     assert history("runs/scenes")[-1]["map"] > 0.4
 
-    settings = ["start=runs/scenes", "image_size=48", "epochs=0.2", "validations=1"]
-    arguments = [f"--set={s}" for s in (*settings, "compile=false", "optimiser.rate=1")]
+    settings = ["start=runs/scenes", "epochs=0.2", "validations=1", "optimiser.rate=1"]
+    arguments = [f"--set={s}" for s in settings]
     assert main(["train", "finetune", "--data", "runs/scenes/data", *arguments]) == 0
     tuned, start = load_detector("runs/finetune"), load_detector("runs/scenes")
-    assert tuned.recipe.network == start.recipe.network
+    assert (tuned.recipe.network, tuned.recipe.image_size) == (start.recipe.network, (48, 48))
     before, after = history("runs/finetune")
     assert before["map"] > 0.4 > after["map"]
     assert torch.equal(tuned.stem.conv.weight, start.stem.conv.weight)
