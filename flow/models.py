@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from irdc import flow, hw
 from irdc.hw.cache import cached, digest
 from irdc.hw.driver.errors import IrdcError
+from irdc.hw.driver.registers import MAX_SIDE
 from irdc.model import catalog, outputs
 
 if TYPE_CHECKING:
@@ -121,6 +122,8 @@ def is_onnx_file(model: str | Path) -> bool:
 
 def resolve(model: str | Path, image_size: Size | None = None) -> Path:
     """`model` is a shipped name, a run's folder, a checkpoint, a QONNX file or a bundle."""
+    if image_size and max(image_size) > MAX_SIDE:  # Before an export that takes gigabytes
+        raise IrdcError(f"a network's input may have at most {MAX_SIDE} pixels a side")
     path = Path(model)
     if is_bundle(path):
         path /= EXPORTED

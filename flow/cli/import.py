@@ -50,7 +50,9 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         "--std", metavar="X", help="default: 255 and a mean of 0, if the graph agrees", **numbers
     )
     parser.add_argument(
-        "--bgr", action="store_true", help="it takes blue first, as OpenCV gives it"
+        "--bgr",
+        action=argparse.BooleanOptionalAction,
+        help="it takes blue first, as from OpenCV",
     )
     parser.add_argument(
         "--threshold",

@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto
 
-from irdc.flow.frontend import logits, normalisation, outputs
+from irdc.flow.frontend import input_range, logits, normalisation, outputs
 from irdc.flow.frontend.forms import standardise
 from irdc.flow.frontend.host import host_program
 from irdc.flow.frontend.normalisation import Normalisation
@@ -53,7 +53,7 @@ def prepare(model: onnx.ModelProto) -> Source:
 
 
 def normalisation_of(source: Source, description: Description) -> Normalisation:
-    found = description.normalisation or normalisation.infer(source)
+    found = description.normalisation or input_range.infer(source)
     found.check(source.shapes[source.input][1])
     return found
 

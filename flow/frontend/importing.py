@@ -14,7 +14,7 @@ from irdc.flow.frontend.calibration import calibrate
 from irdc.flow.frontend.calibration.report import Report
 from irdc.flow.frontend.foreign import Description
 from irdc.flow.frontend.lowering import lower
-from irdc.flow.frontend.resize import set_size
+from irdc.flow.frontend.resize import resize_foreign
 from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.letterbox import read_image
 from irdc.hw.driver.spec import YOLOV3, YOLOV5, Spec
@@ -47,8 +47,8 @@ def choose_pictures(places: Sequence[Path], count: int) -> list[Path]:
     return [found[n] for n in np.linspace(0, len(found) - 1, min(count, len(found)), dtype=int)]
 
 
-def _completed(model: onnx.ModelProto, stated: Mapping[str, Any], bgr: bool) -> Description:
-    """Take what the user left out from an earlier import, the file's metadata or its graph."""
+def _described(model: onnx.ModelProto, stated: Mapping[str, Any]) -> Description:
+    """Take what the user left out from an earlier import, or from the file's metadata."""
     earlier, names = qonnx_file.description_of(model), qonnx_file.notes(model).get("names")
     description = msgspec.structs.replace(earlier, **stated)
     if description.head and not description.classes and names:  # As Ultralytics exports them.
@@ -59,8 +59,16 @@ def _completed(model: onnx.ModelProto, stated: Mapping[str, Any], bgr: bool) -> 
         raise IrdcError("for boxes, give both --head and --classes")
     if "anchors" in stated and description.head not in (YOLOV3, YOLOV5):
         raise IrdcError(f"--anchors are for a {YOLOV3} or {YOLOV5} head only")
+    return description
+
+
+def _with_input(model: onnx.ModelProto, description: Description, bgr: bool | None) -> Description:
+    """Take the normalisation that the user left out from an earlier import, or from the graph."""
+    earlier = qonnx_file.description_of(model)
+    if bgr is None:
+        bgr = bool(earlier.normalisation and earlier.normalisation.bgr)
     found = foreign.normalisation_of(foreign.prepare(copy.deepcopy(model)), description)
-    found = msgspec.structs.replace(found, bgr=found.bgr or bgr)
+    found = msgspec.structs.replace(found, bgr=bgr)
     if earlier.calibrated and found != earlier.normalisation:
         raise IrdcError(
             f"it was calibrated for {earlier.normalisation}: "
@@ -74,7 +82,7 @@ def import_model(
     output: Path,
     stated: Mapping[str, Any],
     *,
-    bgr: bool = False,
+    bgr: bool | None = None,
     image_size: tuple[int, int] | None = None,
     pictures: Sequence[Path] = (),
 ) -> Imported:
@@ -87,16 +95,16 @@ def import_model(
     with qonnx_file.naming(path):
         if qonnx_file.is_export(model):
             raise IrdcError("irdc exported it, so it needs no import")
+        description = _described(model, stated)
         if image_size:
-            set_size(model.graph, *image_size)
-        assumed = not stated.get("normalisation", qonnx_file.description_of(model).normalisation)
-        description = _completed(model, stated, bgr)
+            description = resize_foreign(model, description, *image_size)
+        assumed, description = not description.normalisation, _with_input(model, description, bgr)
         if pictures:
             with working("Calibrating"):
                 report = calibrate(model, description, images)
             description = msgspec.structs.replace(description, calibrated=True)
-        stored = msgspec.json.encode(description).decode()
-        qonnx_file.record(model, {qonnx_file.DESCRIPTION: stored, qonnx_file.TRAINED_ON: ""})
+        qonnx_file.record_description(model, description)
+        qonnx_file.record(model, {qonnx_file.TRAINED_ON: ""})
         model.producer_name = outputs.mark(PURPOSE)
         content = model.SerializeToString()
         with working("Checking that it can be built"):

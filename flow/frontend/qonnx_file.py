@@ -44,6 +44,10 @@ def describe(model: onnx.ModelProto, spec: Spec, roi_head: Program | None) -> No
         record(model, {ROI_HEAD: base64.b64encode(roi_head.to_bytes()).decode()})
 
 
+def record_description(model: onnx.ModelProto, description: Description) -> None:
+    record(model, {DESCRIPTION: msgspec.json.encode(description).decode()})
+
+
 def is_export(model: onnx.ModelProto) -> bool:
     """Whether irdc trained and exported it. Such a graph needs no adapting."""
     return SPEC in notes(model) and DESCRIPTION not in notes(model)
@@ -136,8 +140,8 @@ def accelerated(model: onnx.ModelProto) -> onnx.ModelProto:
     else:
         description, kept = description_of(model), notes(model)
         spec = adapt(model, description)
-        stored = msgspec.json.encode(description).decode()
-        record(model, kept | {SPEC: spec.to_json(), DESCRIPTION: stored})
+        record(model, kept | {SPEC: spec.to_json()})
+        record_description(model, description)
     spec_of(model)
     return model
 

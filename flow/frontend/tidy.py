@@ -159,16 +159,27 @@ def settle(model: onnx.ModelProto) -> None:
         infer_shapes(model)
 
 
+def _shape_fault(node: onnx.NodeProto, known: dict[str, tuple[int, ...]]) -> str | None:
+    """What ONNX's shape inference lets through."""
+    if not known.keys() >= {*node.input[:2], node.output[0]}:
+        return None
+    options = attributes(node)
+    if node.op_type == "MaxPool" and _starts_in_padding(node, known):
+        return "ceil_mode starts a window past the edge: turn it off"
+    if node.op_type in ("Conv", "Gemm"):
+        given, weights = (known[name] for name in node.input[:2])
+        if node.op_type == "Conv":
+            found, wanted = given[1], weights[1] * options.get("group", 1)
+        else:
+            found, wanted = given[not options.get("transA")], weights[options.get("transB", 0)]
+        if found != wanted:
+            return f"its weights are for {wanted} inputs, and it is given {found}"
+    return None
+
+
 def tidy(model: onnx.ModelProto) -> None:
     check(model)
     del model.graph.value_info[:]
     settle(model)
-    known, faults = shapes(model), []
-    for node in model.graph.node:
-        if (
-            node.op_type == "MaxPool"
-            and node.output[0] in known
-            and _starts_in_padding(node, known)
-        ):
-            faults.append((node, "ceil_mode starts a window past the edge: turn it off"))
-    refuse(faults)
+    known = shapes(model)
+    refuse([(node, why) for node in model.graph.node if (why := _shape_fault(node, known))])

@@ -63,12 +63,6 @@ class Placement(NamedTuple):
         wide = min(width, max(1, (columns * height + rows // 2) // rows))
         return cls(Axis(rows, high, (height - high) // 2), Axis(columns, wide, (width - wide) // 2))
 
-    def to_network(self, boxes: ArrayLike) -> NDArray[np.float64]:
-        """Map [n, 4] corners from the picture's pixels to the network's."""
-        x, y = self.x, self.y
-        scale = np.array([x.size / x.source, y.size / y.source] * 2)
-        return np.reshape(boxes, (-1, 4)) * scale + [x.offset, y.offset] * 2
-
     def to_picture(self, boxes: ArrayLike) -> NDArray[np.float64]:
         """Map [n, 4] corners from the network's pixels to the picture's, clipped to it."""
         offset, scale, limit = _to_picture(self)

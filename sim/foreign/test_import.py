@@ -171,12 +171,42 @@ def test_cocos_names_are_in_the_order_of_its_own_categories(shared_data):
 
 def test_a_second_import_keeps_all_that_it_does_not_state(write, capsys):
     path = write(stem(), head(8, 25))
-    assert imported(path, "--head", "yolox", "--classes", "voc", "--threshold", 0.6) == 0
+    assert imported(path, "--head", "yolox", "--classes", "voc", "--threshold", 0.6, "--bgr") == 0
     assert "assumed" in capsys.readouterr().out
     new = path.with_name("new.onnx")
     assert imported(new, "--threshold", 0.3) == 0
     spec = qonnx_file.spec_of(qonnx_file.load(new))
     assert (spec.kind, len(spec.classes), spec.threshold) == ("yolox", 20, 0.3)
+    for options, order in (("--std", 255), "BGR"), (("--no-bgr",), "RGB"):
+        capsys.readouterr()
+        assert imported(new, *options) == 0
+        assert order in capsys.readouterr().out
+
+
+def test_a_yolo_that_decodes_its_own_boxes_takes_another_size(write, capsys):
+    anchors = (3, 4), (7, 5)
+
+    def decoding(x, last):
+        t = last(x).view(-1, 2, 25, 12, 16).permute(0, 1, 3, 4, 2).sigmoid()
+        sizes = (2 * t[..., 2:4]) ** 2 * torch.tensor(anchors).view(2, 1, 1, 2)
+        return torch.cat([t[..., :2], sizes, t[..., 4:]], 4).view(-1, 2 * 12 * 16, 25)
+
+    network = nn.Sequential(stem(), Wired(decoding, head(8, 50)))
+    path, options = write(network), ("--head", "yolov5", "--classes", "voc")
+    new, image = path.with_name("new.onnx"), IMAGE[:9, :10]
+    with torch.no_grad():
+        wanted = network[1][0](network[0](torch.tensor(image).permute(2, 0, 1)[None] / 255))
+    for on_import, later in (("--image-size", "9x10"), None), ((), (9, 10)):
+        assert imported(path, *options, *on_import) == 0
+        with open_detector(new, image_size=later) as detector:
+            ((found,),), (only,) = detector.outputs([image]), detector.spec.heads
+        assert only.anchors == anchors
+        errors = np.abs(found * only.scale - wanted[0].permute(1, 2, 0).numpy())
+        assert (errors > 0.01 * wanted.std().item()).mean() < 0.03
+
+    fixed = write(stem(), nn.Flatten(), qnn.QuantLinear(8 * 12 * 16, 2))
+    assert imported(fixed, "--image-size", "9x10") == 1
+    assert "it cannot take 9x10" in capsys.readouterr().err
 
 
 def test_a_float_classifier_of_no_fixed_size(write, tmp_path, capsys):

@@ -46,7 +46,6 @@ def test_boxes_follow_the_pixels():
     ys, xs = np.nonzero(letterbox(image, 256, 256)[..., 0] == 255)
     box = [[xs.min(), ys.min(), xs.max() + 1, ys.max() + 1]]
     place = Placement.of(image.shape, 256, 256)
-    np.testing.assert_allclose(place.to_network([50, 100, 450, 300]), box)
     np.testing.assert_allclose(place.to_picture(box), [[50, 100, 450, 300]])
     np.testing.assert_allclose(place.to_picture([-9, 0, 300, 256]), [[0, 0, 640, 480]])
 

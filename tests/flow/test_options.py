@@ -106,5 +106,6 @@ def test_build_takes_a_size(tmp_path, monkeypatch, capsys):
     assert main([*command, "--image-size", "24X40", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["input_shape"] == [24, 40, 3]
     assert Path("build/best-24x40-pynq-z2/bundle.json").is_file()
+    monkeypatch.delattr(models, "frozen")  # It is refused before any work.
     assert main([*command, "--image-size", "5000"]) == 1
     assert "4096" in capsys.readouterr().err
