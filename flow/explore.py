@@ -142,7 +142,7 @@ def plot(points: Sequence[Point], board: Board, path: Path, fps: float | None = 
     from matplotlib.ticker import PercentFormatter
 
     figure = Figure(figsize=(7, 4), layout="constrained")
-    axes, capacity = figure.subplots(), room.capacity(board)._asdict()
+    axes, capacity = figure.subplots(), room.available(board)
     keys = [key for key in NAMES if capacity.get(key)] if points else []
     for index, key in enumerate(keys):
         total, colour = capacity[key], f"C{index}"

@@ -10,14 +10,14 @@ from irdc.flow.dataflow.units.matrix_dsp import DspMatrix
 from irdc.flow.dataflow.units.matrix_xnor import XnorMatrix
 from irdc.flow.graph import Graph
 from irdc.flow.graph.ops.conv import Conv
-from irdc.flow.hardware import dataflow_shell
+from irdc.flow.hardware import dataflow_shell, room, slices
 from irdc.flow.hardware.resources import NAMES, Resources
-from irdc.flow.hardware.room import usable
 from irdc.flow.target import DoesNotFit, Target
 from irdc.hw.driver.spec import Spec
 
 BITS_HELD = Resources(lut=64, bram36=36 * 1024)
 PERIOD_TOLERANCE = 1.01
+SLICES_TO_SAVE = 1.25  # No move of memories rescues a design with a higher load than this.
 MAX_PERIOD = 2**32
 FRONTIER_POINTS = 12
 PATIENCE = 4  # Doublings of the period without a smaller design, before giving up.
@@ -29,8 +29,33 @@ class Fitter:
     def __init__(self, graph: Graph, shell: dataflow_shell.Shell) -> None:
         self.graph, self.shell, self.target = graph, shell, shell.target
         self.shell_cycles = self.shell.cycles
-        amounts = zip(usable(self.target), self.shell.resources, strict=True)
+        amounts = zip(room.usable(self.target), self.shell.resources, strict=True)
         self.budget = Resources(*(max(total - taken, 1e-3) for total, taken in amounts))
+        self.limits: room.Amounts = self.budget._asdict()
+        if most := room.limits(self.target).get("slice"):
+            self.limits["slice"] = max(most - self._amounts(self.shell.resources)["slice"], 1e-3)
+
+    def _amounts(self, used: Resources) -> room.Amounts:
+        return room.amounts(used, self.target.board)
+
+    def _loads(self, design: Folded) -> dict[str, float]:
+        """The share that a design takes of what the shell leaves of each resource."""
+        return {name: used / self.limits[name] for name, used in self._amounts(design.used).items()}
+
+    def _fold(self, network: Pipeline, period: int) -> Folded | None:
+        """Where slices run out, LUTs are made as scarce, which moves memories to block RAM."""
+        budget, designs = self.budget, []
+        for _ in range(2):
+            design = folding.fold(network, self.shell.pixels * self.shell.channels, period, budget)
+            if not design:
+                return None
+            loads = self._loads(design)
+            designs.append(design._replace(load=max(loads.values())))
+            if not 1 < loads.get("slice", 0) < SLICES_TO_SAVE:
+                break
+            excess = slices.CELLS * (loads["slice"] - 1) * self.limits["slice"]
+            budget = budget._replace(lut=min(max(design.used.lut - excess, 1), budget.lut))
+        return min(designs, key=lambda each: each.load)
 
     @cached_property
     def mappings(self) -> list[Pipeline]:
@@ -48,8 +73,7 @@ class Fitter:
         """The design for `period`, with FIFOs for the rate that it turns out to reach."""
         if period < self.shell_cycles:
             return None
-        lanes = self.shell.pixels * self.shell.channels
-        designs = (folding.fold(network, lanes, period, self.budget) for network in self.mappings)
+        designs = (self._fold(network, period) for network in self.mappings)
         design = min(filter(None, designs), key=lambda each: each.load, default=None)
         if design and (reached := self.period(design)) < period:
             return self.smallest(reached)
@@ -96,18 +120,21 @@ class Fitter:
             period = round(period * 2**0.5 + 1)
 
     def _scarcest(self, design: Folded) -> str:
-        return max(NAMES, key=lambda name: getattr(design.used, name) / getattr(self.budget, name))
+        loads = self._loads(design)
+        return max(loads, key=loads.__getitem__)
 
     def _excess(self, design: Folded) -> str:
         """The resource that is most overfilled, and the layers that use most of it."""
-        name, units = self._scarcest(design), design.network.named().units
-        largest = ", ".join(
-            f"{unit.origin or unit.name} ({unit.resources().rounded()[name]:,g})"
-            for unit in sorted(units, key=lambda unit: -getattr(unit.resources(), name))[:3]
-        )
+        name = self._scarcest(design)
+        needs = [
+            (self._amounts(unit.resources())[name], unit.origin or unit.name)
+            for unit in design.network.named().units
+        ]
+        needs.sort(key=lambda need: -need[0])
+        largest = ", ".join(f"{layer} ({amount:,g})" for amount, layer in needs[:3])
         return (
-            f"its layers need {design.used.rounded()[name]:,g} {NAMES[name]} where "
-            f"{int(getattr(self.budget, name)):,} are usable, most of all {largest}"
+            f"its layers need {self._amounts(design.used)[name]:,g} {NAMES[name]} where "
+            f"{int(self.limits[name]):,} are usable, most of all {largest}"
         )
 
     def _cap(self, period: int) -> str | None:
@@ -132,11 +159,11 @@ class Fitter:
         """This refuses a large network before any time goes into folding it."""
         convs = (op for op in self.graph.operators if isinstance(op, Conv))
         bits = sum(conv.weights.size * conv.weight_type.bits for conv in convs)
-        room = sum(count * held for count, held in zip(self.budget, BITS_HELD, strict=True))
-        if bits > room:
+        space = sum(count * held for count, held in zip(self.budget, BITS_HELD, strict=True))
+        if bits > space:
             raise DoesNotFit(
                 f"it keeps every weight on the chip, and its {bits / 1e6:.3g} Mbit are more than "
-                f"the {room / 1e6:.3g} Mbit that the usable LUTs and block RAM could hold"
+                f"the {space / 1e6:.3g} Mbit that the usable LUTs and block RAM could hold"
             )
 
     def fit(self) -> Folded:

@@ -16,10 +16,10 @@ from irdc.flow.dataflow.units.window import Window
 from irdc.flow.hardware.resources import Resources
 
 PRICE_ROUNDS = 7
-FF_SHARE = 0.25  # Flip-flops come with the LUTs, so they seldom limit a design.
+FF_SHARE = 1.0  # Flip-flops fill slices, as LUTs do.
 # A block RAM never costs more than this. Otherwise a chip with few of them for its size would hold
 # its weights in tens of thousands of LUTs, and leave the block RAM idle.
-LUTS_PER_BLOCK = 320
+LUTS_PER_BLOCK = 240
 LUT, BRAM = map(Resources._fields.index, ("lut", "bram36"))
 SHORTCUT_BITS = 6  # What a value costs in the FIFO beside a matrix unit, for comparing foldings.
 

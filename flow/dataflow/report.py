@@ -1,6 +1,5 @@
 """What the compiler predicts of a design, as it goes into report.json."""
 
-import math
 from typing import Any
 
 from irdc.flow.dataflow import timing
@@ -8,8 +7,8 @@ from irdc.flow.dataflow.pipeline import Pipeline
 from irdc.flow.dataflow.units.base import Unit
 from irdc.flow.dataflow.units.matrix import Matrix
 from irdc.flow.dataflow.units.matrix_xnor import XnorMatrix
+from irdc.flow.hardware import room
 from irdc.flow.hardware.dataflow_shell import Shell
-from irdc.flow.hardware.room import capacity, usable
 from irdc.flow.target import DATAFLOW
 
 Report = dict[str, Any]
@@ -42,7 +41,6 @@ def estimate(network: Pipeline, shell: Shell) -> Report:
     binary = [unit for unit in network.units if isinstance(unit, XnorMatrix)]
     lanes = sum(unit.simd * unit.pe for unit in binary)
     busy = sum(unit.products for unit in binary) / (lanes * period) if lanes else 0
-    used, allowed = (network.resources() + shell.resources).rounded(), usable(target)._asdict()
     return {
         "schedule": DATAFLOW,
         "board": board.name,
@@ -56,12 +54,7 @@ def estimate(network: Pipeline, shell: Shell) -> Report:
         "binary_weight_bits": sum(unit.weights.size for unit in binary),
         "xnor_lanes": lanes,
         "lanes_busy": round(busy, 4),
-        "resources": used,
-        "source": "estimate",
-        "estimated_resources": used,
-        "available": capacity(board).rounded(),
-        "usable": allowed,
-        "fits": all(used[name] <= math.ceil(allowed[name]) for name in used),
+        **room.assess(network.resources() + shell.resources, target),
         "parts": [{"name": "shell", "resources": shell.resources.rounded()}],
         "layers": [_layer(unit, period) for unit in network.units],
     }

@@ -29,4 +29,5 @@ NAMES = {
     "bram36": "block RAMs",
     "dsp": "DSP slices",
     "uram": "UltraRAMs",
+    "slice": "slices",  # Not a field: the LUTs and flip-flops fill them.
 }

@@ -18,13 +18,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from irdc.flow.hardware import delays
+from irdc.flow.hardware import delays, slices
 from irdc.flow.hardware.netlist import Netlist
 from irdc.flow.hardware.resources import Resources
 from irdc.hw.cache import cached
 from irdc.hw.driver.errors import IrdcError
 
-TIMED_FAMILY = "xc7"
 YOSYS = (
     sys.executable,
     "-c",
@@ -79,7 +78,7 @@ def synthesise(
     overrides = "".join(
         f"-G {shlex.quote(f'{name}={value}')}\n" for name, value in parameters.items()
     )
-    options = "" if family == TIMED_FAMILY else "-uram"
+    options = "" if family == "xc7" else "-uram"
     script = SCRIPT.format(top=top, sources=" ".join(sources), family=family, options=options)
     inputs = [*(rtl / name for name in sources), *sorted(rtl.glob("*.mem"))]
 
@@ -137,12 +136,15 @@ def logic_delay_ns(result: Path) -> float:
 def measure(rtl: Path, family: str = "xc7") -> dict[str, Any]:
     """The report's figures for a bundle's whole design."""
     result = synthesise(rtl, (rtl / "sources.f").read_text().split(), "irdc_top", {}, family)
-    figures = {
+    used, sets = resources(result), len(control_sets(result))
+    figures: dict[str, Any] = {
         "source": "yosys",
-        "resources": resources(result).rounded(),
+        "resources": used.rounded(),
         "largest_fanout": max(fanout(result).values(), default=0),
-        "control_sets": len(control_sets(result)),
+        "control_sets": sets,
     }
-    if family == TIMED_FAMILY:
-        figures["logic_delay_ns"] = logic_delay_ns(result)
+    if family == "xc7":
+        carries = cells(result).get("CARRY4", 0)
+        figures["resources"]["slice"] = slices.needed(used.lut, used.ff, carries, sets)
+        figures |= {"carry_cells": carries, "logic_delay_ns": logic_delay_ns(result)}
     return figures

@@ -92,7 +92,7 @@ class ScaledAdd(Add):
 
     def logic(self) -> Resources:
         wide = sum(map(multipliers, self.in_types)) - 2
-        lane_ffs = 3 * self.out_type.bits + self._scales.bias_bits + 50 * wide
+        lane_ffs = 3 * self.out_type.bits + 50 * wide
         return Resources(
             lut=15 + self.lanes * (self.out_type.bits + 8 + 30 * wide),
             ff=25 + self.lanes * lane_ffs,

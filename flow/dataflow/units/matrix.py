@@ -22,6 +22,13 @@ LEAST_RING = 32  # A shallower LUT RAM is no smaller.
 MAX_PE = 128
 
 
+class _Results(Memory):
+    """The drain's ring, which has an output register wherever it goes."""
+
+    def cost(self, block: bool) -> Resources:  # type: ignore[override]
+        return super().cost(block)._replace(ff=self.width)
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Matrix(Unit):
     """Multiplies each pixel by `weights`, which is [channels, neurons].
@@ -215,7 +222,7 @@ class Matrix(Unit):
         cuts = {"column_bits": self._column * bits, "slice_bits": self._slice * bits}
         return [
             Ring("vectors", self.simd * bits, self.vectors_depth, **cuts),
-            Memory("results", self.pe * self.sum_type.bits, self.results_depth),
+            _Results("results", self.pe * self.sum_type.bits, self.results_depth),
         ]
 
     def logic(self) -> Resources:
@@ -227,5 +234,5 @@ class Matrix(Unit):
         in_luts, in_flip_flops = (1, 1) if self.reuse > 4 else (0, max(self.reuse - 1, 1))
         return Resources(
             lut=10 + 5 * addresses + (1 + in_luts) * accumulators + word / 3 + beat,
-            ff=40 + 4 * addresses + 2 * (word + beat) + in_flip_flops * accumulators,
+            ff=40 + 4 * addresses + word + 2 * beat + in_flip_flops * accumulators,
         )

@@ -50,7 +50,8 @@ class Scales(NamedTuple):
         return Memory("scales", width, len(self.bias) // self.lanes, read_only=True)
 
     def words(self) -> np.ndarray:
-        fields = to_bits(self.gain.T, self.gain_bits), to_bits(self.bias[:, None], self.bias_bits)
+        late = np.roll(self.bias, self.lanes)  # Each bias is in the next beat's word.
+        fields = to_bits(self.gain.T, self.gain_bits), to_bits(late[:, None], self.bias_bits)
         return np.hstack(fields).reshape(len(self.bias) // self.lanes, -1)
 
 
@@ -88,7 +89,7 @@ class Requant(requant.Scaling, Unit):
     def logic(self) -> Resources:
         out_bits = self.out_type.bits
         lane_luts = out_bits + 8 + self.even * (1 + self.shift // 5)
-        lane_ffs = 3 * out_bits + self._scales.bias_bits
+        lane_ffs = 3 * out_bits
         if multipliers(self.in_type) > 1:  # To add up two slices' products.
             lane_luts, lane_ffs = lane_luts + 30, lane_ffs + 40
         return Resources(

@@ -69,7 +69,7 @@ module irdc_matrix_drain #(
   logic signed [AW+1:0] ready_q;  // words that can be read in order, less one
   logic [AW-1:0] waddr_q, raddr_q;
   logic [PE*BITS-1:0] word;
-  logic last_pass, last_vector, last_neuron, fetch, fetched_q, read_q;
+  logic last_pass, last_vector, last_neuron, fetch, fetched, read_q;
 
   localparam int unsigned Batch = REUSE == 1 ? 1 : NF;  // words that become readable together
 
@@ -101,7 +101,9 @@ module irdc_matrix_drain #(
     end
   end
 
-  irdc_ram #(.WIDTH(PE * BITS), .DEPTH(DEPTH), .BLOCK(BLOCK)) u_ring (
+  // word_q is the ring's output register. Only block RAM has another before it.
+  irdc_delay #(.STEPS(32'(BLOCK))) u_fetched (.clk_i, .rst_ni, .step_i(fetch), .in_i(ready_q >= 0), .out_o(fetched));
+  irdc_ram #(.WIDTH(PE * BITS), .DEPTH(DEPTH), .BLOCK(BLOCK), .LATENCY(32'(BLOCK))) u_ring (
       .clk_i,
       .we_i(write_q), .waddr_i(waddr_q), .wdata_i(result_q),
       .re_i(fetch), .raddr_i(raddr_q), .rdata_o(word)
@@ -118,7 +120,7 @@ module irdc_matrix_drain #(
   wire cut_short = MH % PE != 0 && send && vector_end;
   wire load = !word_valid_q || (send && word_end) || cut_short;
 
-  assign fetch = !fetched_q || load;
+  assign fetch = (BLOCK && !fetched) || load;
 
   irdc_counter #(.COUNT(Beats)) u_beat (
       .clk_i, .rst_ni(rst_ni && !cut_short), .step_i(send), .value_o(beat), .last_o(word_end)
@@ -127,13 +129,8 @@ module irdc_matrix_drain #(
 
   always_ff @(posedge clk_i) begin
     if (load) word_q <= word;
-    if (!rst_ni) begin
-      fetched_q    <= 1'b0;
-      word_valid_q <= 1'b0;
-    end else begin
-      if (fetch) fetched_q <= read;
-      if (load) word_valid_q <= fetched_q;
-    end
+    if (!rst_ni) word_valid_q <= 1'b0;
+    else if (load) word_valid_q <= fetched;
   end
 
   irdc_pipeline #(.WIDTH(LANES * BITS), .STAGES(0)) u_pipeline (

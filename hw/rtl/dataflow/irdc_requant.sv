@@ -1,7 +1,8 @@
 // Requantiser: y[c] = min(max((x[c] * gain[c] + bias[c]) >> SHIFT, LOW), HIGH).
 //
 // irdc_round says how it rounds. A memory word holds the LANES pairs {bias, gain} of a beat, both
-// signed. Each lane is one DSP slice, or two if x takes more than 25 signed bits.
+// signed. A bias is needed a step after its gain, so it is in the next beat's word.
+// Each lane is one DSP slice, or two if x takes more than 25 signed bits.
 `default_nettype none
 
 module irdc_requant #(
@@ -52,14 +53,12 @@ module irdc_requant #(
   for (genvar i = 0; i < LANES; i++) begin : g_lane
     wire signed [ValueBits-1:0] value = ValueBits'(x[i]);
     wire signed [GAIN_BITS-1:0] gain = scales[i][0+:GAIN_BITS];
-    logic signed [BIAS_BITS-1:0] bias_q;
+    wire signed [BIAS_BITS-1:0] bias = scales[i][GAIN_BITS+:BIAS_BITS];
     logic signed [SumBits-1:0] sum;
-
-    always_ff @(posedge clk_i) if (in_tready_o) bias_q <= scales[i][GAIN_BITS+:BIAS_BITS];
 
     irdc_multiply_add #(
         .VALUE_BITS(ValueBits), .GAIN_BITS(GAIN_BITS), .ADDEND_BITS(BIAS_BITS), .SUM_BITS(SumBits)
-    ) u_sum (.clk_i, .step_i(in_tready_o), .value_i(value), .gain_i(gain), .addend_i(bias_q), .sum_o(sum));
+    ) u_sum (.clk_i, .step_i(in_tready_o), .value_i(value), .gain_i(gain), .addend_i(bias), .sum_o(sum));
     irdc_round #(
         .IN_BITS(SumBits), .SHIFT(SHIFT), .EVEN(EVEN), .OUT_BITS(OUT_BITS), .LOW(LOW), .HIGH(HIGH)
     ) u_round (.in_i(sum), .out_o(y[i]));

@@ -3,8 +3,9 @@
 //   y[c] = min(max((a[c] * a_gain[c] + b[c] * b_gain[c] + bias[c]) >> SHIFT, LOW), HIGH)
 //
 // Stream a is the low part of each port. A memory word holds the LANES triples
-// {bias, b_gain, a_gain} of a beat, all signed. Each lane is two irdc_multiply_add in a row. If only one
-// stream needs two DSP slices it should be b, since one slice cannot add to so wide a sum.
+// {bias, b_gain, a_gain} of a beat, all signed, with each bias a word late as in irdc_requant.
+// Each lane is two irdc_multiply_add in a row. If only one stream needs two DSP slices it should
+// be b, since one slice cannot add to so wide a sum.
 `default_nettype none
 
 module irdc_scaled_add #(
@@ -62,14 +63,12 @@ module irdc_scaled_add #(
 
   for (genvar i = 0; i < LANES; i++) begin : g_lane
     wire signed [GAIN_BITS-1:0] a_gain = scales[i][0+:GAIN_BITS];
+    wire signed [BIAS_BITS-1:0] bias = scales[i][2*GAIN_BITS+:BIAS_BITS];
     wire signed [ABits-1:0] a_value = ABits'(a[i]);
     logic signed [GAIN_BITS-1:0] b_gain;
     logic signed [BBits-1:0] b_value;
-    logic signed [BIAS_BITS-1:0] bias_q;
     logic signed [PartialBits-1:0] partial;
     logic signed [SumBits-1:0] sum;
-
-    always_ff @(posedge clk_i) if (advance) bias_q <= scales[i][2*GAIN_BITS+:BIAS_BITS];
 
     irdc_delay #(.WIDTH(GAIN_BITS + BBits), .STEPS(Lag)) u_b (
         .clk_i, .rst_ni(1'b1), .step_i(advance),
@@ -77,7 +76,7 @@ module irdc_scaled_add #(
     );
     irdc_multiply_add #(
         .VALUE_BITS(ABits), .GAIN_BITS(GAIN_BITS), .ADDEND_BITS(BIAS_BITS), .SUM_BITS(PartialBits)
-    ) u_partial (.clk_i, .step_i(advance), .value_i(a_value), .gain_i(a_gain), .addend_i(bias_q), .sum_o(partial));
+    ) u_partial (.clk_i, .step_i(advance), .value_i(a_value), .gain_i(a_gain), .addend_i(bias), .sum_o(partial));
     irdc_multiply_add #(
         .VALUE_BITS(BBits), .GAIN_BITS(GAIN_BITS), .ADDEND_BITS(PartialBits), .SUM_BITS(SumBits)
     ) u_sum (.clk_i, .step_i(advance), .value_i(b_value), .gain_i(b_gain), .addend_i(partial), .sum_o(sum));

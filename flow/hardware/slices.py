@@ -1,0 +1,23 @@
+"""The slices that a 7-series design needs, which can run out before its LUTs or flip-flops do.
+
+A slice has four LUTs, eight flip-flops of one control set, and a carry cell. Vivado cannot fill
+them all. The shares here are fitted to public results, which tests/flow/test_slices.py lists.
+"""
+
+FAMILY = "xc7"  # There are no such results for UltraScale+.
+LUTS = 4
+CELLS = 8  # LUTs and flip-flops together.
+LOST_TO_A_CARRY, LOST_TO_A_CONTROL_SET = 0.2, 0.5
+
+# What Yosys finds in irdc's own designs, for estimates.
+CARRIES_PER_LUT, CONTROL_SETS_PER_LUT = 0.11, 0.025
+
+
+def needed(lut: float, ff: float, carries: float, control_sets: float) -> int:
+    """If the placer packs as tightly as it can. On an emptier chip it spreads out over more."""
+    packed = max(lut / LUTS, (lut + ff) / CELLS)
+    return round(packed + LOST_TO_A_CARRY * carries + LOST_TO_A_CONTROL_SET * control_sets)
+
+
+def estimated(lut: float, ff: float) -> int:
+    return needed(lut, ff, CARRIES_PER_LUT * lut, CONTROL_SETS_PER_LUT * lut)
