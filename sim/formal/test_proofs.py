@@ -70,7 +70,7 @@ def test_proof(tmp_path, top, options):
 @pytest.mark.parametrize(
     ("top", "fault"),
     [
-        ("prove_fifo", ("irdc_fifo.sv", ".re_i(fetch)", ".re_i(1'b1)")),
+        ("prove_fifo", ("irdc_fifo.sv", ".re_i(pop)", ".re_i(1'b1)")),
         ("prove_buffer", ("fifo.sv", "uwire  push = Rdy && ivld;", "uwire  push = ivld;")),
         ("prove_fork", ("irdc_fork.sv", " & ~taken_q", "")),
         ("prove_join", ("irdc_join.sv", "out_tvalid_o && out_tready_i", "out_tready_i")),

@@ -1,7 +1,7 @@
 // First-in first-out stream buffer that holds DEPTH + LATENCY words, for any DEPTH.
 //
 // A word comes out LATENCY + 1 cycles after it went in. From DEPTH = 3 it passes a word every cycle.
-// Every output comes from a flip-flop.
+// Every output comes from a flip-flop, and out_tdata_o keeps the last word until there is another.
 `default_nettype none
 
 module irdc_fifo #(
@@ -43,12 +43,12 @@ module irdc_fifo #(
   irdc_ram #(.WIDTH(WIDTH), .DEPTH(DEPTH), .BLOCK(BLOCK)) u_ram (
       .clk_i,
       .we_i(push), .waddr_i(waddr), .wdata_i(in_tdata_i),
-      .re_i(fetch), .raddr_i(raddr), .rdata_o(word)
+      .re_i(pop), .raddr_i(raddr), .rdata_o(word)
   );
   irdc_delay u_fetched (.clk_i, .rst_ni, .step_i(fetch), .in_i(!level_q[AW]), .out_o(fetched));
   irdc_delay #(.STEPS(LATENCY - 1)) u_valid (.clk_i, .rst_ni, .step_i(advance), .in_i(fetched), .out_o(out_tvalid_o));
   irdc_delay #(.WIDTH(WIDTH), .STEPS(LATENCY - 1)) u_word (
-      .clk_i, .rst_ni(1'b1), .step_i(advance), .in_i(word), .out_o(out_tdata_o)
+      .clk_i, .rst_ni(1'b1), .step_i(advance && fetched), .in_i(word), .out_o(out_tdata_o)
   );
 
   // pop settles late, so it only enables the adder's register.
