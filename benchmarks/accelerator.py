@@ -65,9 +65,11 @@ def measure(name: str, scratch: Path) -> None:
     )
     compare("cycles a frame, simulated", cycles, report["cycles_per_frame"])
     compare("latency, simulated", latency, report["latency_cycles"])
-    for key, label in NAMES.items():
-        compare(f"{label}, Yosys", report["resources"][key], report["estimated_resources"][key])
-    print(f"  logic delay, Yosys: {report['logic_delay_ns']:.2f} ns")
+    for key, used in report["resources"].items():
+        compare(f"{NAMES[key]}, Yosys", used, report["estimated_resources"][key])
+    for key in "logic_delay_ns", "largest_fanout", "control_sets", "carry_cells":
+        if key in report:
+            print(f"  {key}, Yosys: {report[key]:,g}")
     print(f"  lanes busy: {macs / report['xnor_lanes'] / cycles:.1%}")
     print(
         f"  at 100 MHz: {rate:,.0f} frames/s, {mpixels:.1f} Mpixel/s, {tops:.2f} TOPS, {ms:.2f} ms"

@@ -143,7 +143,8 @@ def plot(points: Sequence[Point], board: Board, path: Path, fps: float | None = 
 
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes, capacity = figure.subplots(), room.available(board)
-    keys = [key for key in NAMES if capacity.get(key)] if points else []
+    counted = [key for key in NAMES if points and all(key in p["resources"] for p in points)]
+    keys = [key for key in counted if capacity[key]]
     for index, key in enumerate(keys):
         total, colour = capacity[key], f"C{index}"
         for schedule, style in (DATAFLOW, "o-"), (LOOPED, "D"):

@@ -9,33 +9,34 @@ from pathlib import Path
 
 from irdc.flow.boards import Board, load_board
 from irdc.flow.bundle import clocks, folders
+from irdc.flow.hardware import room
 from irdc.flow.target import DEFAULT_CLOCK_MHZ, LOOPED, Target
 from irdc.hw.driver.errors import IrdcError
 
-BUDGETED = "lut", "ff", "bram36", "uram", "dsp"
 _CAP = re.compile(r"(?:(?P<name>[\w-]+)=)?(?P<amount>\d+\.?\d*|\.\d+)(?P<unit>[%k]?)")
 _SPELLINGS = {"bram": "bram36", "flip-flop": "ff"}
 
 
 def read_budget(caps: Sequence[str], board: Board) -> dict[str, float]:
     """Counts, from caps such as `lut=20000`, `bram=40%` or `dsp=0.5`. A bare share is for all."""
+    totals = room.available(board)
     named: dict[str, float] = {}
     others: dict[str, float] = {}
     for cap in re.split(r"[,\s]+", " ".join(caps).strip().lower()) if caps else ():
         match = _CAP.fullmatch(cap)
         name = (match["name"] or "").removesuffix("s") if match else ""
         name = _SPELLINGS.get(name, name)
-        if not match or name not in ("", *BUDGETED):
+        if not match or name not in ("", *totals):
             raise IrdcError(
                 f"cannot read the budget {cap!r}: give a share such as 50%, or caps such as "
-                f"lut=20000 dsp=25%, for {', '.join(BUDGETED)}"
+                f"lut=20000 dsp=25%, for {', '.join(totals)}"
             )
         amount = float(match["amount"]) * {"%": 0.01, "k": 1000, "": 1}[match["unit"]]
         is_share = match["unit"] == "%" or 0 < amount < 1
         if (is_share and amount > 1) or not (name or is_share):
             raise IrdcError(f"the budget {cap} must be a share up to 100%, or NAME=COUNT")
-        for key in (name,) if name else BUDGETED:
-            count = round(amount * getattr(board, key), 6) if is_share else amount
+        for key in (name,) if name else totals:
+            count = round(amount * totals[key], 6) if is_share else amount
             (named if name else others)[key] = (
                 math.floor(2 * count) / 2 if key == "bram36" else int(count)
             )

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from irdc.flow.hardware.resources import Resources
 from irdc.hw.driver.errors import IrdcError
 
 UTILIZATION, TIMING, POWER = REPORTS = "utilization.rpt", "timing.rpt", "power.rpt"
@@ -14,7 +15,9 @@ _ROWS = {
     "bram36": "Block RAM Tile",
     "dsp": "DSPs",
     "uram": "URAM",
+    "slice": "Slice",
 }
+_NOT_ON_EVERY_CHIP = "uram", "slice"
 
 
 def _search(pattern: str, report: Path, what: str) -> re.Match[str]:
@@ -30,11 +33,12 @@ def _cell(row: str, report: Path, what: str) -> float:
 
 
 def read_utilization(report: Path) -> dict[str, float]:
-    """The totals of `report_utilization`. Block RAM comes in halves, and few chips have URAM."""
-    has_uram = "\n| URAM " in report.read_text(encoding="latin-1")
-    return {
-        name: _cell(row, report, name) if name != "uram" or has_uram else 0
+    """The totals of `report_utilization`. Block RAM comes in halves."""
+    text = report.read_text(encoding="latin-1")
+    return dict.fromkeys(Resources._fields, 0) | {
+        name: _cell(row, report, name)
         for name, row in _ROWS.items()
+        if name not in _NOT_ON_EVERY_CHIP or f"\n| {row}  " in text
     }
 
 

@@ -80,8 +80,7 @@ def notes(report: Report) -> list[str]:
     if difference := report["difference_from_qonnx"]:
         found.append(
             f"On the test frame, outputs differ from the QONNX file's by up to {difference} "
-            "integer steps, "
-            "since its gains are not integers over a power of two."
+            "integer steps, since its gains are not integers over a power of two."
         )
     return found
 

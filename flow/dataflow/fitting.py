@@ -32,7 +32,7 @@ class Fitter:
         amounts = zip(room.usable(self.target), self.shell.resources, strict=True)
         self.budget = Resources(*(max(total - taken, 1e-3) for total, taken in amounts))
         self.limits: room.Amounts = self.budget._asdict()
-        if most := room.limits(self.target).get("slice"):
+        if (most := room.limits(self.target).get("slice")) is not None:
             self.limits["slice"] = max(most - self._amounts(self.shell.resources)["slice"], 1e-3)
 
     def _amounts(self, used: Resources) -> room.Amounts:

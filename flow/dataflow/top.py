@@ -13,14 +13,14 @@ from irdc.flow.hardware.shell import TOP, write_top
 from irdc.flow.templates import TEMPLATES
 
 
-def _write_rom(bits: np.ndarray, block: bool, path: Path) -> None:
+def _write_rom(bits: np.ndarray, block: bool, path: Path, first: int) -> None:
     """Write [words, width] as irdc_rom reads it: a file for each column."""
     depth, width = bits.shape
     if block:
         bits = np.pad(bits, ((0, power_of_two(max(depth, 2)) - depth), (0, 0)))
     step = column_bits(width, depth, block)
     for low in range(0, width, step):
-        file = path.with_name(f"{low}_{path.name}") if low else path
+        file = path.with_name(f"{first + low}_{path.name}") if first + low else path
         file.write_text(to_hex(bits[:, low : low + step]))
 
 
@@ -29,12 +29,10 @@ def instantiate(unit: Unit, folder: Path) -> dict[str, str]:
     parameters = {name: str(int(value)) for name, value in unit.parameters().items()}
     parameters |= {f"{name.upper()}_BLOCK": "1" for name in unit.block}
     for name, bits in unit.contents().items():
-        stem = f"{unit.name}_{name}"
-        single = bits.ndim == 2
-        parameters[f"{name.upper()}_FILE"] = f'"{stem}.mem"' if single else f'"{stem}"'
-        for index, copy in enumerate([bits] if single else bits):
-            file = f"{stem}.mem" if single else f"{stem}_{index}.mem"
-            _write_rom(copy, name in unit.block, folder / file)
+        file = f"{unit.name}_{name}.mem"
+        parameters[f"{name.upper()}_FILE"] = f'"{file}"'
+        for index, copy in enumerate([bits] if bits.ndim == 2 else bits):
+            _write_rom(copy, name in unit.block, folder / file, index * copy.shape[1])
     return parameters
 
 

@@ -36,7 +36,9 @@ def available(board: Board) -> Amounts:
 
 
 def limits(target: Target) -> Amounts:
+    """What `usable` gives, and the slices."""
     most = round(USABLE_SLICES * target.board.lut / slices.LUTS)
+    most = min(most, int(target.budget.get("slice", most)))
     return usable(target)._asdict() | _slices(target.board, most)
 
 

@@ -1,10 +1,11 @@
 """The slices that a 7-series design needs, which can run out before its LUTs or flip-flops do.
 
 A slice has four LUTs, eight flip-flops of one control set, and a carry cell. Vivado cannot fill
-them all. The shares here are fitted to public results, which tests/flow/test_slices.py lists.
+them all. docs/hardware.md sets this rule beside public reports, and tests/flow/test_slices.py
+has their figures.
 """
 
-FAMILY = "xc7"  # There are no such results for UltraScale+.
+FAMILY = "xc7"  # The rule has not been compared with reports for UltraScale+.
 LUTS = 4
 CELLS = 8  # LUTs and flip-flops together.
 LOST_TO_A_CARRY, LOST_TO_A_CONTROL_SET = 0.2, 0.5

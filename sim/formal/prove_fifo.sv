@@ -19,7 +19,8 @@ module prove_fifo #(
   // The reference: a list of words, oldest first.
   logic [DEPTH:0][3:0] words_q;
   logic [7:0] count_q;
-  logic begun_q = 1'b0, waited_q;
+  logic begun_q = 1'b0, waited_q, running_q;
+  logic [3:0] shown_q;
 
   wire push = in_tvalid_i && in_tready_o, pop = out_tvalid_o && out_tready_i;
   wire [7:0] stored = count_q - 8'(out_tvalid_o);
@@ -28,12 +29,15 @@ module prove_fifo #(
     begun_q  <= 1'b1;
     waited_q <= rst_ni && count_q > 8'(pop);
     count_q  <= rst_ni ? count_q + 8'(push) - 8'(pop) : '0;
+    running_q <= rst_ni;
+    shown_q   <= out_tdata_o;
     if (pop) words_q <= words_q >> 4;
     if (push) words_q[count_q-8'(pop)] <= in_tdata_i;
 
     if (!begun_q) assume (!rst_ni);
     else begin
       if (out_tvalid_o) assert (count_q != 0 && out_tdata_o == words_q[0]);
+      else if (running_q) assert (out_tdata_o == shown_q);
       if (waited_q) assert (out_tvalid_o);
       assert (stored <= DEPTH && in_tready_o == (stored < DEPTH));
 

@@ -286,7 +286,7 @@ def test_real_timing_reports_decide_the_build(bundle, monkeypatch, shared_data):
 
 @pytest.mark.parametrize(
     ("folder", "used"),
-    [("xc7z020-met", [7674, 8563, 2, 148, 0]), ("xck26", [52336, 102493, 67.5, 710, 50])],
+    [("xc7z020-met", [7674, 8563, 2, 148, 0, 2955]), ("xck26", [52336, 102493, 67.5, 710, 50])],
 )
 def test_real_utilization_reports(shared_data, folder, used):
     (report,) = (shared_data / "vivado" / folder).glob("*utilization*")

@@ -43,6 +43,7 @@ def test_a_frame_rate_is_reached_and_folding_changes_no_value(small, fps):
 def test_the_flagship_leaves_room_to_be_placed(flagship):
     found = plan(flagship).report()
     assert found["resources"]["ff"] <= 0.55 * Z2.ff
+    assert found["resources"]["slice"] < 0.9 * 13_300
     assert found["xnor_lanes"] == 17_280
     assert found["bottleneck"] == "It cannot go faster, as the shell takes in one pixel a cycle."
 
@@ -76,6 +77,11 @@ def test_a_budget_gets_the_fastest_design_within_it(flagship):
         DoesNotFit, match=r"reaches [\d,]+ frames/s .* 1,500 frames/s, .* are usable"
     ):
         plan(flagship, budget={"lut": 25_600}, fps=1500)
+
+
+def test_a_budget_of_slices_is_kept(flagship):
+    found = plan(flagship, budget={"slice": 8_000}).report()
+    assert 6_500 < found["resources"]["slice"] <= 8_000 == found["usable"]["slice"]
 
 
 def test_weights_that_cannot_fit_are_refused_with_their_layers(flagship):

@@ -20,7 +20,7 @@ from irdc.model.integer.arithmetic import convolution, quantiser
 from irdc.model.integer.random_network import random_detector
 
 STORED = Path(__file__).parents[1] / "stored"
-HALF = {"lut": 26600, "ff": 53200, "bram36": 70, "uram": 0, "dsp": 110}
+HALF = {"lut": 26600, "ff": 53200, "bram36": 70, "uram": 0, "dsp": 110, "slice": 6650}
 
 
 @pytest.mark.parametrize(
@@ -31,6 +31,7 @@ HALF = {"lut": 26600, "ff": 53200, "bram36": 70, "uram": 0, "dsp": 110}
         (["dsp=0", "0.5"], HALF | {"dsp": 0}),
         (["LUTs=20k, BRAM=33%", "ff=.1"], {"lut": 20000, "bram36": 46, "ff": 10640}),
         (["bram36=12.5,dsp=100%"], {"bram36": 12.5, "dsp": 220}),
+        (["slices=80%"], {"slice": 10640}),
     ],
 )
 def test_a_budget_is_shares_or_counts(caps, counts):

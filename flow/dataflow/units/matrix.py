@@ -219,9 +219,9 @@ class Matrix(Unit):
 
     def memories(self) -> list[Memory]:
         bits = self.in_type.bits
-        cuts = {"column_bits": self._column * bits, "slice_bits": self._slice * bits}
+        width, cut, piece = (bits * values for values in (self.simd, self._column, self._slice))
         return [
-            Ring("vectors", self.simd * bits, self.vectors_depth, **cuts),
+            Ring("vectors", width, self.vectors_depth, column_bits=cut, slice_bits=piece),
             _Results("results", self.pe * self.sum_type.bits, self.results_depth),
         ]
 

@@ -1,7 +1,8 @@
 // Read-only memory, filled from files of one hexadecimal word a line. It is read as irdc_ram is.
 //
 // FILE holds the lowest column that irdc_memory_shape_pkg gives, and that is usually the whole word.
-// The column that starts at bit n is in the file <n>_<FILE>.
+// The column that starts at bit n is in the file <n>_<FILE>, with bits counted from FIRST.
+// Such a name is formed inside $readmemh, as in FINN, since Vivado refuses parameters of type string.
 // In block RAM the depth, and so each file, is filled out to a power of two.
 `default_nettype none
 
@@ -12,6 +13,7 @@ module irdc_rom
     parameter int unsigned DEPTH   = 32,         // words
     parameter bit          BLOCK   = 0,          // 1: block RAM, 0: LUTs
     parameter              FILE    = "rom.mem",  // contents
+    parameter int unsigned FIRST   = 0,          // for ROMs that share a FILE: the bits in those before
     parameter int unsigned LATENCY = 1,          // see irdc_ram
     parameter bit          EARLY   = 0,          // 1: raddr_i comes a cycle early, and each column registers it
     localparam int unsigned AW = DEPTH > 1 ? $clog2(DEPTH) : 1
@@ -27,7 +29,7 @@ module irdc_rom
 
   for (genvar low = 0; low < WIDTH; low += Column) begin : g_column
     localparam int unsigned Bits = low + Column < WIDTH ? Column : WIDTH - low;
-    localparam File = low == 0 ? $sformatf("%s", FILE) : $sformatf("%0d_%s", low, FILE);
+    localparam int unsigned Start = FIRST + low;
 
     logic [AW-1:0] address;
 
@@ -39,7 +41,11 @@ module irdc_rom
 
     if (BLOCK) begin : g_block
       (* rom_style = "block" *) logic [Bits-1:0] mem[2**AW];
-      initial $readmemh(File, mem);
+      if (Start == 0) begin : g_first
+        initial $readmemh(FILE, mem);
+      end else begin : g_later
+        initial $readmemh($sformatf("%0d_%s", Start, FILE), mem);
+      end
       always_ff @(posedge clk_i) if (re_i) word[low+:Bits] <= mem[address];
 `ifdef __slang__
     end else if (DEPTH > 32) begin : g_yosys_lut
@@ -48,14 +54,22 @@ module irdc_rom
       (* ram_style = "distributed" *) logic [Bits-1:0] mem[DEPTH];
       wire never;
       LUT6 #(.INIT('0)) u_never (.I0(1'b0), .I1(1'b0), .I2(1'b0), .I3(1'b0), .I4(1'b0), .I5(1'b0), .O(never));
-      initial $readmemh(File, mem);
+      if (Start == 0) begin : g_first
+        initial $readmemh(FILE, mem);
+      end else begin : g_later
+        initial $readmemh($sformatf("%0d_%s", Start, FILE), mem);
+      end
       always @(posedge clk_i) if (never) mem[address] <= '0;
       assign word[low+:Bits] = mem[address];
 `endif
     end else begin : g_lut
       // rom_block is how Yosys is told the same.
       (* rom_block = "logic", rom_style = "distributed" *) logic [Bits-1:0] mem[DEPTH];
-      initial $readmemh(File, mem);
+      if (Start == 0) begin : g_first
+        initial $readmemh(FILE, mem);
+      end else begin : g_later
+        initial $readmemh($sformatf("%0d_%s", Start, FILE), mem);
+      end
       assign word[low+:Bits] = mem[address];
     end
   end

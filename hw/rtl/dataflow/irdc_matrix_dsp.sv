@@ -5,7 +5,7 @@
 // multiplies x by w1 * 2**F + w0, where F = 25 - WEIGHT_BITS, and the sums over the lanes for w0
 // must fit in F signed bits.
 //
-// Lane i has a memory of its own, in the file <WEIGHTS_FILE>_<i>.mem. Its word
+// Lane i has a memory of its own, with files as irdc_rom names them. Its word
 // n * SF + s holds w[s * SIMD + i][n * PE + p] for each p. With PACKED, w1 is stored less one where
 // w0 is negative, since w0's sign extension borrows that.
 `default_nettype none
@@ -29,7 +29,7 @@ module irdc_matrix_dsp #(
     parameter bit          VECTORS_BLOCK = 0,   // 1: block RAM, 0: LUTs
     parameter bit          RESULTS_BLOCK = 0,   // likewise
     parameter bit          WEIGHTS_BLOCK = 0,   // likewise
-    parameter              WEIGHTS_FILE  = "weights"  // how the lanes' file names start
+    parameter              WEIGHTS_FILE  = "weights.mem"  // contents
 ) (
     input  wire                           clk_i,
     input  wire                           rst_ni,
@@ -86,7 +86,7 @@ module irdc_matrix_dsp #(
     end
     irdc_rom #(
         .WIDTH(PE * WEIGHT_BITS), .DEPTH(SF * NF), .BLOCK(WEIGHTS_BLOCK), .LATENCY(WEIGHTS_BLOCK ? 2 : 1),
-        .FILE($sformatf("%s_%0d.mem", WEIGHTS_FILE, i))
+        .FILE(WEIGHTS_FILE), .FIRST(i * PE * WEIGHT_BITS)
     ) u_weights (.clk_i, .re_i(1'b1), .raddr_i(address[i]), .rdata_o(weights));
     irdc_delay #(.WIDTH(IN_BITS), .STEPS(SKEWED ? 0 : i)) u_x (
         .clk_i, .rst_ni(1'b1), .step_i(1'b1), .in_i(activations[i]), .out_o(x)
