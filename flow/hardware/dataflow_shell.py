@@ -18,6 +18,7 @@ MAX_HEADS = 8
 WORD_BYTES = 8
 SMALL_INPUT = 64 * 64  # pixels; scaling a camera's frame to these costs about as much as copying it
 LEAST_JOB_CYCLES = 100  # Eight jobs in flight cannot hide their own latency at a shorter period.
+SHARING = 1.08  # Reads and writes that take turns leave gaps, as simulation shows.
 
 Parameters = dict[str, int | str]
 
@@ -111,7 +112,7 @@ def _collector(head: Head) -> Resources:
     depth = 1 << (23 + (record if filters else 1)).bit_length()
     multiplexer = 64 * max(1, depth // 256) if depth > 64 else 0
     cell_bits = (head.cells - 1).bit_length()
-    return Resources(lut=137 + 6 * cell_bits + depth * 3 // 2 + multiplexer, ff=140 + 3 * cell_bits)
+    return Resources(lut=137 + 6 * cell_bits + depth * 3 // 2 + multiplexer, ff=80 + 3 * cell_bits)
 
 
 class MemoryShell(Shell):
@@ -141,7 +142,7 @@ class MemoryShell(Shell):
             return memory.port_cycles(size, clock_mhz, 8 * WORD_BYTES)
 
         # While reads and writes overlap, they share the memory's speed.
-        both = max(alone(less), memory.total_cycles(2 * less, clock_mhz))
+        both = max(alone(less), SHARING * memory.total_cycles(2 * less, clock_mhz))
         rest = max(alone(more - less), memory.total_cycles(more - less, clock_mhz))
         writing = sum(_words(head) + -(-_words(head) // BURST_BEATS) for head in heads)
         elements = max(head.cells * head.channels for head in heads)
@@ -172,7 +173,7 @@ class MemoryShell(Shell):
 class ScalingShell(MemoryShell):
     """It scales pictures of any size, and gives a pixel a cycle."""
 
-    pipeline_cycles = 19
+    pipeline_cycles = 22
 
     @property
     def feed(self) -> str:
@@ -185,13 +186,13 @@ class ScalingShell(MemoryShell):
     @property
     def resources(self) -> Resources:
         side_bits = (self.beats - 1).bit_length()
-        return super().resources + Resources(lut=1380 + 4 * side_bits, ff=1650, dsp=6)
+        return super().resources + Resources(lut=1320 + 4 * side_bits, ff=1410, dsp=6)
 
 
 class WideShell(MemoryShell):
     """It gives several pixels a cycle, and leaves the scaling to the driver."""
 
-    pipeline_cycles = 8
+    pipeline_cycles = 9
 
     @property
     def feed(self) -> str:

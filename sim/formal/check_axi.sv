@@ -2,6 +2,34 @@
 // rule and answers only what it was asked; nothing else is assumed of it.
 `default_nettype none
 
+// The shell's datapath enters reset three cycles after the shell does. So, as a Zynq's reset block
+// does, the proofs keep the memory in reset for at least four: `settled` is its reset.
+module check_reset (
+    input  wire clk_i, rst_ni,
+    input  wire run, live, halt,
+    input  wire branch, leaf,  // of the datapath's reset tree
+    input  wire quiet,
+    output wire settled
+);
+  logic [2:0] before_q = '1;  // rst_ni in the cycles before
+  logic begun_q = 1'b0;
+
+  assign settled = rst_ni && &before_q;
+
+  always_ff @(posedge clk_i) begin
+    {begun_q, before_q} <= {1'b1, before_q[1:0], rst_ni};
+    if (!begun_q) assume (!rst_ni);
+
+    // Lemmas for the induction.
+    if (!before_q[0]) assert (!run && !live);
+    if (!before_q[1]) assert (!live && branch);
+    if (!before_q[2]) assert (branch && leaf && (live != halt || !before_q[0]));
+    if (settled && !live) assert (halt && (branch || !leaf));
+    if (settled && (!live || branch || leaf)) assert (quiet);
+    if (settled && live && branch) assert (leaf && !halt);
+  end
+endmodule
+
 // Each register access gets one response, which stays until it is taken.
 module check_registers (
     input wire        clk_i, rst_ni,

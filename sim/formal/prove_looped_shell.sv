@@ -42,11 +42,12 @@ module prove_looped_shell
   wire progress_t progress_i;
   wire picture_t picture_o;
   wire picture_ready_t picture_ready_i;
-  wire core_rst_no;
+  wire core_rst_no, dock_rst_n, settled;
 
   irdc_looped_shell shell (.*);
+  irdc_reset_tree #(1) tree (clk_i, core_rst_no, dock_rst_n);
   irdc_shell_dock #(.PORTS(PORTS)) dock (
-      .*, .rst_ni(core_rst_no), .orders_i(orders_o), .progress_o(progress_i),
+      .*, .rst_ni(dock_rst_n), .orders_i(orders_o), .progress_o(progress_i),
       .picture_i(picture_o), .picture_ready_o(picture_ready_i),
       .start_o(), .entry_o(), .words_o(), .read_ready_o(), .rdata_o(), .rlast_o(), .rvalid_o(),
       .write_ready_o(), .wready_o(), .write_done_o()
@@ -58,9 +59,14 @@ module prove_looped_shell
   always_ff @(posedge clk_i) begin
     begun_q     <= 1'b1;
     forbidden_q <= forbidden_q + 24'(!begun_q);
-    if (!begun_q) assume (!rst_ni);
   end
 
+  wire branch = tree.branches;
+
+  check_reset u_reset (
+      clk_i, rst_ni, shell.u_control.run_q, core_rst_no, orders_o.halt, branch, !dock_rst_n,
+      shell.quiet, settled
+  );
   check_registers u_registers (.*);
 
   // Pictures.
@@ -69,17 +75,17 @@ module prove_looped_shell
   wire owner_due = shell.u_scaler.owner_valid;
 
   check_reads #(.BITS(64)) u_pictures (
-      clk_i, rst_ni, !core_rst_no, m_axi_araddr, m_axi_arlen, m_axi_arvalid, m_axi_arready,
+      clk_i, settled, !core_rst_no, m_axi_araddr, m_axi_arlen, m_axi_arvalid, m_axi_arready,
       m_axi_rvalid, 1'b1, m_axi_rlast, pictures
   );
   scaler_lemmas u_scaler (
-      clk_i, rst_ni, m_axi_arvalid, pictures, owners, shell.u_scaler.owner_ready, owner_due,
+      clk_i, settled, m_axi_arvalid, pictures, owners, shell.u_scaler.owner_ready, owner_due,
       shell.u_scaler.read_valid, shell.u_scaler.idle, shell.u_scaler.read
   );
 
   // The guards. RAMs give any value here, so the buffers are whatever the guard looks up.
   guard_lemmas u_read_guard (
-      clk_i, rst_ni, forbidden_q, dock.u_reader.u_guard.burst_q.address.buffer <= OUTPUT,
+      clk_i, settled, forbidden_q, dock.u_reader.u_guard.burst_q.address.buffer <= OUTPUT,
       dock.u_reader.u_guard.base, dock.u_reader.u_guard.size,
       dock.u_reader.u_guard.base_q, dock.u_reader.u_guard.size_q, dock.u_reader.u_guard.burst_q,
       dock.u_reader.u_guard.chosen_q, dock.u_reader.u_guard.found_q, dock.u_reader.u_guard.allowed_q
@@ -89,7 +95,7 @@ module prove_looped_shell
   wire [2:0] target = dock.u_writer.u_guard.burst_q.address.buffer;
 
   guard_lemmas u_write_guard (
-      clk_i, rst_ni, forbidden_q,
+      clk_i, settled, forbidden_q,
       from_scaler ? target == PICTURE : target == SCRATCH || target == OUTPUT,
       dock.u_writer.u_guard.base, dock.u_writer.u_guard.size,
       dock.u_writer.u_guard.base_q, dock.u_writer.u_guard.size_q, dock.u_writer.u_guard.burst_q,
@@ -105,11 +111,11 @@ module prove_looped_shell
     logic open;
 
     check_reads #(.BITS(BITS)) u_reads (
-        clk_i, rst_ni, !core_rst_no, m_araddr[p], m_arlen[p], m_arvalid[p], m_arready[p],
+        clk_i, settled, !core_rst_no, m_araddr[p], m_arlen[p], m_arvalid[p], m_arready[p],
         m_rvalid[p], m_rready[p], m_rlast[p], reads
     );
     check_writes #(.BITS(BITS)) u_writes (
-        clk_i, rst_ni, !core_rst_no, m_awaddr[p], m_awlen[p], m_awvalid[p], m_awready[p],
+        clk_i, settled, !core_rst_no, m_awaddr[p], m_awlen[p], m_awvalid[p], m_awready[p],
         m_wdata[p], m_wstrb[p], m_wlast[p], m_wvalid[p], m_wready[p], m_bvalid[p],
         addresses, lasts, open, beat, len
     );
@@ -120,7 +126,7 @@ module prove_looped_shell
     wire owed = sending && !(ahead && left == 0);
 
     always_ff @(posedge clk_i) begin
-      if (rst_ni) begin
+      if (settled) begin
         if (m_arvalid[p]) assert (m_araddr[p][31:8] != forbidden_q);
         if (m_awvalid[p]) assert (m_awaddr[p][31:8] != forbidden_q);
 
@@ -131,13 +137,14 @@ module prove_looped_shell
         assert (open == owed);
         if (owed) assert (len == m_awlen[p] && 9'(beat) + 9'(left) == 9'(len) + 9'(ahead));
         else assert (beat == 0);
-        if (ahead) assert (dock.u_writer.offered);
+        if (ahead) assert (sending);
       end
     end
   end
 
   always_ff @(posedge clk_i) begin
-    if (rst_ni) begin
+    assert (dock_rst_n == shell.scaler_rst_n && branch == shell.u_reset.branches);
+    if (settled) begin
       assert (!(&dock.u_writer.u_beats.taken_q));
       if (dock.burst_valid) assert (5'(dock.burst.address.word[3:0]) + 5'(dock.burst.len) < 16);
       assert (!(dock.burst_valid && dock.write_ready_o));
@@ -146,10 +153,6 @@ module prove_looped_shell
           assert (!dock.read_ready_o[k]);
           assert (dock.u_reader.bursts[k].address.word[3:0] + dock.u_reader.bursts[k].len < 16);
         end
-      end
-      if (!core_rst_no) begin
-        assert (orders_o.halt || {shell.u_scaler.read_valid, dock.u_reader.u_guard.found_q,
-                                  dock.u_writer.u_guard.found_q} == '0);
       end
     end
   end

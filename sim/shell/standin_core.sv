@@ -24,7 +24,9 @@ module standin_core #(
 
   int unsigned sums[16][PIXELS], arrival[16];
   int unsigned cycle = 0, frames, at, sum, frame[HEADS], element[HEADS], stall = 0, skew = 0;
-  bit hung;
+  bit hung, rst_n;
+
+  irdc_reset_tree #(1) u_reset (clk_i, core_rst_no, rst_n);
 
   initial begin
     void'($value$plusargs("stall=%d", stall));
@@ -38,7 +40,7 @@ module standin_core #(
 
   always @(posedge clk_i) begin
     cycle++;
-    if (!core_rst_no) begin
+    if (!rst_n) begin
       {frames, at, sum, hung} = '0;
       for (int k = 0; k < HEADS; k++) {frame[k], element[k]} = '0;
       {pixel_tready_i, head_tvalid_i} <= '0;
@@ -72,7 +74,7 @@ module standin_core #(
   end
 
   irdc_handshake #(.WIDTH(LANES * BITS)) u_pixel (
-      .clk_i, .rst_ni(core_rst_no),
+      .clk_i, .rst_ni(rst_n),
       .data_i(pixel_tdata_o), .valid_i(pixel_tvalid_o), .ready_i(pixel_tready_i)
   );
 endmodule

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from irdc.flow.hardware import synthesis
+from irdc.flow.hardware import delays, synthesis
 from irdc.hw.driver import registers
 from irdc.hw.driver.decode import KEEP_ALL
 from irdc.hw.driver.detector import Detector, HostEngine
@@ -123,8 +123,8 @@ def test_several_pixels_a_beat_are_exact(start, check, noise, name):
     ("name", "cycles", "error"),
     [
         ("four greys", 196, 0.01),  # its beats
-        ("eight greys", 181, 0.01),  # the port's 6 bytes a cycle
-        ("two pixels", 357, 0.06),  # the port, and the memory while results are written
+        ("eight greys", 182, 0.01),  # the port's 6 bytes a cycle
+        ("two pixels", 377, 0.01),  # the port, and the memory while results are written
     ],
 )
 def test_several_pixels_a_cycle_through_the_driver(start, check, noise, name, cycles, error):
@@ -149,4 +149,4 @@ def test_cost_and_logic_delay(standin):
     result = synthesis.synthesise(rtl, sources, "irdc_shell", shell.parameters(1))
     used = synthesis.resources(result)
     assert used == pytest.approx(shell.resources, rel=0.1)
-    assert synthesis.logic_delay_ns(result) < 3.5
+    assert synthesis.logic_delay_ns(result) <= delays.LIMIT_NS

@@ -33,7 +33,7 @@ module irdc_looped_shell
     /* verilator lint_on UNUSEDSIGNAL */
     input  wire                          m_axi_rlast, m_axi_rvalid,
 
-    output logic                         core_rst_no,  // for the docks and the engines
+    output logic                         core_rst_no,  // for the root of the docks' irdc_reset_tree
     output orders_t                      orders_o,
     input  wire progress_t [ENGINES-1:0] progress_i,
     output picture_t                     picture_o,
@@ -50,9 +50,8 @@ module irdc_looped_shell
   frame_t [ENGINES-1:0] through;
   logic [23:0] pixel;
   logic [1:0] pixel_ends;
-  logic live, halt, quiet, scaler_quiet, started, pixel_valid, pixel_ready;
+  logic scaler_rst_n, halt, quiet, scaler_quiet, started, pixel_valid, pixel_ready;
 
-  assign core_rst_no = rst_ni && live;
   assign orders_o = '{store: store, scaled: scaled_q, halt: halt};
   assign {m_axi_araddr, m_axi_arlen} = {read.word, 3'd0, 4'd0, read.len};
 
@@ -67,16 +66,18 @@ module irdc_looped_shell
   end
 
   always_ff @(posedge clk_i) begin
-    if (!core_rst_no) scaled_q <= '0;
+    if (!scaler_rst_n) scaled_q <= '0;
     else if (picture_ready_i.done) scaled_q <= scaled_q + 1'b1;
   end
 
   irdc_shell_control #(.ID(ID), .PARTS(ENGINES)) u_control (
-      .store_o(store), .submitted_o(submitted), .live_o(live), .halt_o(halt),
+      .store_o(store), .submitted_o(submitted), .live_o(core_rst_no), .halt_o(halt),
+      .asleep_i(!scaler_rst_n),
       .quiet_i(quiet), .errors_i(errors), .started_i(started), .through_i(through), .*
   );
+  irdc_reset_tree #(.LEAVES(1)) u_reset (.clk_i, .rst_ni(core_rst_no), .rst_no(scaler_rst_n));
   irdc_shell_reader #(.HEIGHT(ANY_SIZE), .WIDTH(ANY_SIZE)) u_scaler (
-      .clk_i, .rst_ni(core_rst_no), .store_i(store), .submitted_i(submitted),
+      .clk_i, .rst_ni(scaler_rst_n), .store_i(store), .submitted_i(submitted),
       .halt_i(halt), .quiet_o(scaler_quiet), .started_o(started), .fed_o(),
       .ar_o(read), .arvalid_o(m_axi_arvalid), .arready_i(m_axi_arready),
       .rdata_i(m_axi_rdata), .rlast_i(m_axi_rlast), .rvalid_i(m_axi_rvalid),
@@ -84,12 +85,13 @@ module irdc_looped_shell
       .pixel_tvalid_o(pixel_valid), .pixel_tready_i(pixel_ready)
   );
   irdc_shell_packer u_packer (
-      .clk_i, .rst_ni(core_rst_no),
+      .clk_i, .rst_ni(scaler_rst_n),
       .pixel_tdata_i(pixel), .pixel_ends_i(pixel_ends),
       .pixel_tvalid_i(pixel_valid), .pixel_tready_o(pixel_ready),
       .slot_o(picture_o.slot), .burst_o(picture_o.burst),
       .burst_valid_o(picture_o.burst_valid), .burst_ready_i(picture_ready_i.burst),
-      .wdata_o(picture_o.word), .wvalid_o(picture_o.word_valid), .wready_i(picture_ready_i.word)
+      .wdata_o(picture_o.word), .wlanes_o(picture_o.lanes),
+      .wvalid_o(picture_o.word_valid), .wready_i(picture_ready_i.word)
   );
 endmodule
 

@@ -13,28 +13,21 @@ module irdc_memory_bursts
     output logic           burst_valid_o,
     input  wire            burst_ready_i
 );
-  logic [19:0] left_q;  // words from burst_o's first on, less one
+  wire [4:0] lead = 5'(request_i.address.word[3:0]) + 5'd15;
 
-  wire [3:0] block_left = ~burst_o.address.word[3:0];
-  wire finishes = left_q <= 20'(block_left);
+  logic [2:0] buffer_q;
 
-  always_ff @(posedge clk_i) begin
-    if (request_ready_o) begin
-      request_ready_o <= !request_valid_i;
-      burst_o.address <= request_i.address;
-      left_q          <= request_i.words - 1'b1;
-    end else if (!burst_valid_o) begin
-      burst_valid_o <= 1'b1;
-      burst_o.len   <= finishes ? left_q[3:0] : block_left;
-      burst_o.last  <= finishes;
-    end else if (burst_ready_i) begin
-      request_ready_o      <= burst_o.last;
-      burst_valid_o        <= 1'b0;
-      burst_o.address.word <= {burst_o.address.word[25:4] + 1'b1, 4'd0};
-      left_q               <= left_q + {16'hFFFF, ~burst_o.len};
-    end
-    if (!rst_ni) {request_ready_o, burst_valid_o} <= 2'b10;
-  end
+  always_ff @(posedge clk_i) if (request_ready_o) buffer_q <= request_i.address.buffer;
+
+  assign burst_o.address.buffer = buffer_q;
+
+  irdc_shell_bursts #(.AW(26), .RW(21)) u_bursts (
+      .clk_i, .rst_ni,
+      .first_i(request_i.address.word), .reach_i(21'(request_i.words) + 21'(lead)),
+      .run_valid_i(request_valid_i), .run_ready_o(request_ready_o), .room_i(1'b1),
+      .word_o(burst_o.address.word), .len_o(burst_o.len), .last_o(burst_o.last),
+      .valid_o(burst_valid_o), .ready_i(burst_ready_i)
+  );
 endmodule
 
 `default_nettype wire

@@ -50,6 +50,7 @@ module irdc_memory_guard
 
   wire [21:0] block = burst_q.address.word[25:4];
   wire choose = |burst_valid_i && !chosen_q && !found_q;
+  wire turn = found_q && enable_i && room && {refused_o, crowded, valid_o} == '0;
   wire legal = allowed_q && 24'(block) < size_q;
 
   // The first client after the last one served.
@@ -62,7 +63,7 @@ module irdc_memory_guard
   end
 
   assign burst_ready_o = CLIENTS'(choose) << client;
-  assign issue_o       = found_q && legal && enable_i && room && {crowded, valid_o} == '0;
+  assign issue_o       = turn && legal;
   assign issue_len_o   = burst_q.len;
   assign quiet_o       = &idle;
 
@@ -74,7 +75,7 @@ module irdc_memory_guard
   );
   irdc_fifo #(.WIDTH(CW + 1), .DEPTH(16)) u_unfinished (
       .clk_i, .rst_ni,
-      .in_tdata_i({issue_client_o, burst_q.last}), .in_tvalid_i(issue_o), .in_tready_o(room),
+      .in_tdata_i({issue_client_o, burst_q.last}), .in_tvalid_i(turn), .in_tready_o(room),
       .out_tdata_o({oldest_client_o, oldest_last_o}),
       .out_tvalid_o(oldest_valid_o), .out_tready_i(oldest_ready_i)
   );
@@ -83,15 +84,15 @@ module irdc_memory_guard
     chosen_q <= choose;
     if (choose) {issue_client_o, slot_q, burst_q} <= {client, slot_i[client], burst_i[client]};
 
-    found_q <= chosen_q || (found_q && !issue_o);
+    found_q <= chosen_q || (found_q && !turn);
     if (chosen_q) begin
       {base_q, size_q} <= {base, size};
       allowed_q        <= ALLOWED[issue_client_o][burst_q.address.buffer];
     end
 
-    refused_o <= found_q && !legal;
+    refused_o <= refused_o || (turn && !legal);
     valid_o   <= issue_o ? '1 : valid_o & ~ready_i;
-    if (issue_o) begin
+    if (turn) begin
       block_q         <= base_q + 24'(block);
       {word_q, len_q} <= {burst_q.address.word[3:0], burst_q.len};
     end
@@ -107,7 +108,7 @@ module irdc_memory_guard
 
     always_ff @(posedge clk_i) begin
       if (!rst_ni) pending_q <= '0;
-      else pending_q <= pending_q + 5'(issue_o) - 5'(answered_i[p]);
+      else if (issue_o != answered_i[p]) pending_q <= pending_q + {{4{answered_i[p]}}, 1'b1};
     end
   end
 endmodule

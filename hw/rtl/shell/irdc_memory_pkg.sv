@@ -43,6 +43,7 @@ package irdc_memory_pkg;
     burst_t                burst;
     logic                  burst_valid;
     word_t                 word;
+    logic [3:0]            lanes;  // as irdc_memory_writer takes them
     logic                  word_valid;
   } picture_t;
 

@@ -1,5 +1,8 @@
 // Serves writes from several clients. A burst starts only when all its words are at hand, so no
 // client can hold a port, and every burst finishes even if its client hangs.
+//
+// A client can fill a word piece by piece. In every cycle with wready_o, the quarters in wlanes_i
+// are stored, and wvalid_i moves on to the next word.
 `default_nettype none
 
 module irdc_memory_writer
@@ -24,6 +27,7 @@ module irdc_memory_writer
     output logic [CLIENTS-1:0]             burst_ready_o,
     input  wire  [CLIENTS-1:0][WORD-1:0]   wdata_i,
     input  wire  [CLIENTS-1:0][WORD/8-1:0] wstrb_i,
+    input  wire  [CLIENTS-1:0][3:0]        wlanes_i,
     input  wire  [CLIENTS-1:0]             wvalid_i,
     output logic [CLIENTS-1:0]             wready_o,
     output logic [CLIENTS-1:0]             done_o,  // the last burst of a request is in memory
@@ -41,33 +45,41 @@ module irdc_memory_writer
 );
   localparam int unsigned CW = CLIENTS > 1 ? $clog2(CLIENTS) : 1;
 
-  logic [CLIENTS-1:0][WORD+WORD/8-1:0] words;
-  logic [CLIENTS-1:0] at_hand, word_valid;
+  logic [CLIENTS-1:0][3:0][31:0] words;
+  logic [CLIENTS-1:0][3:0][3:0] strobes;
+  logic [CLIENTS-1:0] at_hand;
   logic [PORTS-1:0] answered;
   logic [CW-1:0] client, sender_q, owner;
   logic [3:0] len, left_q;
   logic issue, sending_q, sent, request_last, owner_valid;
 
-  wire offered = sending_q && word_valid[sender_q];
+  wire [CW-1:0] source = sending_q ? sender_q : client;
+  wire pop = sending_q ? sent && left_q != '0 : issue;
   wire landed = &answered && owner_valid;
 
   for (genvar k = 0; k < CLIENTS; k++) begin : g_client
-    logic [5:0] spare_q;  // words in the FIFO that no burst has claimed
+    logic [5:0] written_q, read_q;  // words, modulo 64; the RAM holds 32
+    logic [5:0] spare_q;  // words in it that no burst has claimed
 
-    assign at_hand[k] = spare_q > 6'(burst_i[k].len);
+    wire push = wvalid_i[k] && wready_o[k];
 
-    irdc_fifo #(.WIDTH(WORD + WORD / 8), .DEPTH(32)) u_words (
-        .clk_i, .rst_ni,
-        .in_tdata_i({wstrb_i[k], wdata_i[k]}), .in_tvalid_i(wvalid_i[k]), .in_tready_o(wready_o[k]),
-        .out_tdata_o(words[k]), .out_tvalid_o(word_valid[k]),
-        .out_tready_i(sending_q && sent && sender_q == k)
-    );
+    assign wready_o[k] = written_q != {!read_q[5], read_q[4:0]};
+    assign at_hand[k]  = spare_q > 6'(burst_i[k].len);
+
+    for (genvar lane = 0; lane < 4; lane++) begin : g_lane
+      irdc_ram #(.WIDTH(36), .DEPTH(32), .LATENCY(0)) u_ram (
+          .clk_i, .we_i(wready_o[k] && wlanes_i[k][lane]), .waddr_i(written_q[4:0]),
+          .wdata_i({wstrb_i[k][4*lane+:4], wdata_i[k][32*lane+:32]}),
+          .re_i(1'b1), .raddr_i(read_q[4:0]), .rdata_o({strobes[k][lane], words[k][lane]})
+      );
+    end
 
     always_ff @(posedge clk_i) begin
-      spare_q <= spare_q + 6'(wvalid_i[k] && wready_o[k]) +
-                 (burst_ready_o[k] ? {2'b11, ~burst_i[k].len} : '0);
+      if (push) written_q <= written_q + 1'b1;
+      if (pop && source == k) read_q <= read_q + 1'b1;
+      spare_q   <= spare_q + 6'(push) + (burst_ready_o[k] ? {2'b11, ~burst_i[k].len} : '0);
       done_o[k] <= landed && request_last && owner == k;
-      if (!rst_ni) {spare_q, done_o[k]} <= '0;
+      if (!rst_ni) {written_q, read_q, spare_q, done_o[k]} <= '0;
     end
   end
 
@@ -81,17 +93,16 @@ module irdc_memory_writer
       .oldest_valid_o(owner_valid), .oldest_ready_i(landed)
   );
 
-  assign {m_wstrb, m_wdata} = words[sender_q];
-
   irdc_fork #(.WIDTH(1), .OUTPUTS(PORTS)) u_beats (
       .clk_i, .rst_ni,
-      .in_tdata_i(left_q == '0), .in_tvalid_i(offered), .in_tready_o(sent),
+      .in_tdata_i(left_q == '0), .in_tvalid_i(sending_q), .in_tready_o(sent),
       .out_tdata_o(m_wlast), .out_tvalid_o(m_wvalid), .out_tready_i(m_wready)
   );
 
   always_ff @(posedge clk_i) begin
+    if (!sending_q || sent) {m_wstrb, m_wdata} <= {strobes[source], words[source]};
     if (issue) {sending_q, sender_q, left_q} <= {1'b1, client, len};
-    else if (offered && sent) {sending_q, left_q} <= {left_q != '0, left_q - 1'b1};
+    else if (sending_q && sent) {sending_q, left_q} <= {left_q != '0, left_q - 1'b1};
     if (!rst_ni) sending_q <= 1'b0;
   end
 

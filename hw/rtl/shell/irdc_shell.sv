@@ -74,7 +74,7 @@ module irdc_shell
     output logic                m_axi_rready,
     /* verilator lint_on UNUSEDSIGNAL */
 
-    output logic                core_rst_no,
+    output logic                core_rst_no,  // for the root of the core's irdc_reset_tree
     output logic [8*LANES-1:0]  pixel_tdata_o,
     output logic                pixel_tvalid_o,
     input  wire                 pixel_tready_i,
@@ -98,9 +98,7 @@ module irdc_shell
   read_t read;
   frame_t submitted, fed;
   frame_t [HEADS-1:0] written;
-  logic halt, reader_quiet, writer_quiet, started;
-
-  wire datapath_rst_n = rst_ni && core_rst_no;
+  logic halt, reader_quiet, writer_quiet, started, reader_rst_n, writer_rst_n;
 
   assign {s_axi_bresp, s_axi_rresp} = '0;
 
@@ -113,21 +111,24 @@ module irdc_shell
 
   irdc_shell_control #(.ID(ID), .PARTS(HEADS + 1)) u_control (
       .store_o(store), .submitted_o(submitted), .live_o(core_rst_no), .halt_o(halt),
-      .quiet_i(reader_quiet && writer_quiet),
+      .asleep_i(!reader_rst_n), .quiet_i(reader_quiet && writer_quiet),
       .errors_i({2'b00, m_axi_bvalid && m_axi_bresp[1], m_axi_rvalid && m_axi_rresp[1]}),
       .started_i(started), .through_i({written, fed}), .*
+  );
+  irdc_reset_tree #(.LEAVES(2)) u_resets (
+      .clk_i, .rst_ni(core_rst_no), .rst_no({reader_rst_n, writer_rst_n})
   );
 
   if (PIXELS == 1 && COLOURS == 3) begin : g_scaled
     irdc_shell_reader #(.HEIGHT(HEIGHT), .WIDTH(WIDTH)) u_reader (
-        .rst_ni(datapath_rst_n), .store_i(store), .submitted_i(submitted),
+        .rst_ni(reader_rst_n), .store_i(store), .submitted_i(submitted),
         .halt_i(halt), .quiet_o(reader_quiet), .started_o(started), .fed_o(fed),
         .ar_o(read), .arvalid_o(m_axi_arvalid), .arready_i(m_axi_arready),
         .rdata_i(m_axi_rdata), .rlast_i(m_axi_rlast), .rvalid_i(m_axi_rvalid), .pixel_ends_o(), .*
     );
   end else begin : g_unscaled
     irdc_shell_feeder #(.BYTES(HEIGHT * WIDTH * COLOURS), .LANES(LANES)) u_feeder (
-        .rst_ni(datapath_rst_n), .store_i(store), .submitted_i(submitted),
+        .rst_ni(reader_rst_n), .store_i(store), .submitted_i(submitted),
         .halt_i(halt), .quiet_o(reader_quiet), .started_o(started), .fed_o(fed),
         .ar_o(read), .arvalid_o(m_axi_arvalid), .arready_i(m_axi_arready),
         .rdata_i(m_axi_rdata), .rlast_i(m_axi_rlast), .rvalid_i(m_axi_rvalid), .*
@@ -135,7 +136,7 @@ module irdc_shell
   end
 
   irdc_shell_writer #(.HEADS(HEADS), .CELLS(CELLS), .CHANNELS(CHANNELS), .SCORES(SCORES)) u_writer (
-      .clk_i, .rst_ni(datapath_rst_n), .store_i(store), .submitted_i(submitted),
+      .clk_i, .rst_ni(writer_rst_n), .store_i(store), .submitted_i(submitted),
       .halt_i(halt), .quiet_o(writer_quiet), .written_o(written),
       .head_tdata_i, .head_tvalid_i, .head_tready_o,
       .awline_o(m_axi_awaddr[31:7]), .awlen_o(m_axi_awlen[3:0]),

@@ -25,7 +25,7 @@ module irdc_shell_collector
     output logic         write_valid_o,
     input  wire          write_ready_i,
     input  wire          pop_i,
-    output logic [63:0]  word_o  // one cycle after pop_i
+    output logic [63:0]  word_o  // the oldest, until pop_i
 );
   localparam int unsigned FIRST = SCORES[31:0], STOP = SCORES[63:32], STEP = SCORES[95:64];
   localparam bit FILTER = FIRST < STOP && CELLS > 1;
@@ -72,11 +72,11 @@ module irdc_shell_collector
   wire [3:0][15:0] lanes = {{2{in_tdata_i}}, first ? 32'(number) : {2{in_tdata_i}}};
 
   for (genvar lane = 0; lane < 4; lane++) begin : g_lane
-    irdc_ram #(.WIDTH(16), .DEPTH(2 ** AW)) u_ram (
+    irdc_ram #(.WIDTH(16), .DEPTH(2 ** AW), .LATENCY(0)) u_ram (
         .clk_i,
         .we_i(take && (first || int'(at_q[1:0]) < lane + 1)),
         .waddr_i(written_q[AW-1:0]), .wdata_i(lanes[lane]),
-        .re_i(pop_i), .raddr_i(read_q[AW-1:0]), .rdata_o(word_o[16*lane+:16])
+        .re_i(1'b1), .raddr_i(read_q[AW-1:0]), .rdata_o(word_o[16*lane+:16])
     );
   end
 

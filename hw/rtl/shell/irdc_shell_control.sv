@@ -2,6 +2,7 @@
 //
 // An error halts the shell: bursts under way finish, no more start and no more frames
 // complete. Clearing RUN does the same, and once memory is quiet resets the datapath and the core.
+// They come out of that reset only once it has reached them.
 `default_nettype none
 
 module irdc_shell_control
@@ -24,6 +25,7 @@ module irdc_shell_control
     output store_t                    store_o,
     output frame_t                    submitted_o,
     output logic                      live_o,  // low resets the datapath and the core
+    input  wire                       asleep_i,  // the datapath is in reset
     output logic                      halt_o,
     input  wire                       quiet_i,
     input  wire  errors_t             errors_i,
@@ -38,18 +40,18 @@ module irdc_shell_control
   wire [9:0] awword = s_axi_awaddr[11:2], arword = s_axi_araddr[11:2];
   wire to_tables = awword[9:7] == TABLES, to_slot = awword[9:7] == SLOTS || to_tables;
 
-  (* ram_style = "distributed" *) logic [31:0] started_at[8];
-  (* ram_style = "distributed" *) logic [31:0] done_at[8];
-  logic [31:0] cycle_q;
+  logic [31:0] cycle_q, stamp;
   errors_t errors_q;
   frame_t completed_q;
   slot_t starting_q;
   logic run_q, complete;
 
   wire [31:0] status = {20'd0, completed_q, 2'd0, errors_q, !live_o, live_o && !halt_o};
+  wire wake = run_q && asleep_i;
+  wire stamped = arword[9:7] == SLOTS && (5'(arword[3:0]) == STARTED || 5'(arword[3:0]) == DONE);
 
   always_comb begin
-    complete = errors_q == '0;
+    complete = errors_q == '0 && !started_i;  // The two share the RAM's write port.
     for (int k = 0; k < PARTS; k++) complete &= through_i[k] != completed_q;
   end
 
@@ -64,25 +66,25 @@ module irdc_shell_control
 
     s_axi_rvalid <= s_axi_rvalid ? !s_axi_rready : s_axi_arvalid;
     if (s_axi_arready) begin
-      if (arword == IDENTITY) s_axi_rdata <= ID;
-      else if (arword == STATUS) s_axi_rdata <= status;
-      else if (arword[9:7] != SLOTS) s_axi_rdata <= '0;
-      else if (5'(arword[3:0]) == STARTED) s_axi_rdata <= started_at[arword[6:4]];
-      else if (5'(arword[3:0]) == DONE) s_axi_rdata <= done_at[arword[6:4]];
-      else s_axi_rdata <= '0;
+      s_axi_rdata <= stamped ? stamp : arword == IDENTITY ? ID : arword == STATUS ? status : '0;
     end
 
     cycle_q <= cycle_q + 1'b1;
-    live_o  <= run_q || (live_o && !(halt_o && quiet_i));
+    live_o  <= live_o ? run_q || !(halt_o && quiet_i) : wake;
     if (!rst_ni) {s_axi_wready, s_axi_bvalid, s_axi_rvalid, run_q, live_o, cycle_q} <= '0;
   end
 
-  always_ff @(posedge clk_i) if (started_i) started_at[starting_q] <= cycle_q;
-  always_ff @(posedge clk_i) if (complete) done_at[completed_q[2:0]] <= cycle_q;
+  // Each slot's STARTED, and then its DONE.
+  irdc_ram #(.WIDTH(32), .DEPTH(16), .LATENCY(0)) u_stamps (
+      .clk_i, .we_i(started_i || complete), .wdata_i(cycle_q),
+      .waddr_i(started_i ? {starting_q, 1'b0} : {completed_q[2:0], 1'b1}),
+      .re_i(1'b1), .raddr_i({arword[6:4], arword[0]}), .rdata_o(stamp)
+  );
 
   always_ff @(posedge clk_i) begin
     if (!live_o) begin
-      {halt_o, errors_q, submitted_o, completed_q, starting_q} <= '0;
+      {errors_q, submitted_o, completed_q, starting_q} <= '0;
+      halt_o <= !wake;
     end else begin
       errors_q <= errors_q | errors_i;
       if (!run_q || errors_q != '0) halt_o <= 1'b1;

@@ -62,7 +62,6 @@ module irdc_shell_dock
 
   // Jobs. Between two, the slot may name buffers that are gone, so the engine reaches no memory.
   frame_t through_q;
-  logic [25:0] entry, words;
   logic [1:0] engine;
   logic running_q;
 
@@ -71,15 +70,15 @@ module irdc_shell_dock
   wire start = waiting && engine == 2'(INDEX);
 
   irdc_shell_field #(.FIELD(ENTRY), .WIDTH(28)) u_entry (
-      .clk_i, .store_i(orders_i.store), .slot_i(slot), .value_o({engine, entry})
+      .clk_i, .store_i(orders_i.store), .slot_i(slot), .value_o({engine, entry_o})
   );
   irdc_shell_field #(.FIELD(WORDS), .WIDTH(26)) u_words (
-      .clk_i, .store_i(orders_i.store), .slot_i(slot), .value_o(words)
+      .clk_i, .store_i(orders_i.store), .slot_i(slot), .value_o(words_o)
   );
 
   always_ff @(posedge clk_i) begin
     start_o <= start;
-    if (start) {running_q, entry_o, words_o} <= {1'b1, entry, words};
+    if (start) running_q <= 1'b1;
     else if (running_q ? done_i : waiting) {running_q, through_q} <= {1'b0, through_q + 1'b1};
     if (!rst_ni) {start_o, running_q, through_q} <= '0;
   end
@@ -117,7 +116,7 @@ module irdc_shell_dock
       .burst_i(($bits(burst_t) * N)'({picture_i.burst, burst})),
       .burst_valid_i(N'({picture_i.burst_valid, burst_valid && running_q})),
       .wdata_i((128 * N)'({picture_i.word, wdata_i})), .wstrb_i((16 * N)'({16'hFFFF, wstrb_i})),
-      .wvalid_i(N'({picture_i.word_valid, wvalid_i})),
+      .wlanes_i((4 * N)'({picture_i.lanes, 4'hF})), .wvalid_i(N'({picture_i.word_valid, wvalid_i})),
       .burst_ready_o(burst_ready), .wready_o(word_ready), .done_o(done), .*
   );
 endmodule

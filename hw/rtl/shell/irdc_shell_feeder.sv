@@ -32,9 +32,10 @@ module irdc_shell_feeder
     $error("LANES must be at most 8, and divide BYTES");
   end
 
-  localparam int unsigned WORDS = (BYTES + 7) / 8, BURSTS = (WORDS + 15) / 16;
+  localparam int unsigned FETCHED = (BYTES + 7) / 8;  // words
+  localparam int unsigned BURSTS = (FETCHED + 15) / 16;
 
-  logic [3:0] asked_q, answered_q, emptied_q;  // bursts, modulo 16; the FIFO has room for eight
+  logic [3:0] pending_q, held_q;  // bursts asked for and not answered; and not yet out of the FIFO
   logic [24:0] source;
   logic [63:0] word;
   frame_t frame_q;
@@ -44,7 +45,7 @@ module irdc_shell_feeder
   wire answered = rvalid_i && rlast_i;
 
   assign started_o = ask && first_q;
-  assign quiet_o   = asked_q == answered_q;
+  assign quiet_o   = pending_q == '0;
 
   irdc_shell_field #(.FIELD(SOURCE), .WIDTH(25), .LSB(7)) u_source (
       .clk_i, .store_i, .slot_i(frame_q[2:0]), .value_o(source)
@@ -58,20 +59,19 @@ module irdc_shell_feeder
 
   // due_q is out of date for one cycle after a burst is asked for, while arvalid_o is high.
   always_ff @(posedge clk_i) begin
-    due_q     <= frame_q != submitted_i && asked_q != {!emptied_q[3], emptied_q[2:0]};
+    due_q     <= frame_q != submitted_i && !pending_q[3] && !held_q[3];
     arvalid_o <= ask || (arvalid_o && !arready_i);
     if (ask) begin
       ar_o.word <= {first_q ? source : ar_o.word[28:4] + 1'b1, 4'd0};
-      ar_o.len  <= asking_last ? 4'(WORDS - 1) : 4'd15;
-      asked_q   <= asked_q + 1'b1;
+      ar_o.len  <= asking_last ? 4'(FETCHED - 1) : 4'd15;
       first_q   <= asking_last;
       if (asking_last) frame_q <= frame_q + 1'b1;
     end
-    if (answered) answered_q <= answered_q + 1'b1;
+    pending_q <= pending_q + 4'(ask) - 4'(answered);
+    held_q    <= held_q + 4'(ask) - 4'(word_valid && word_ready && word_last);
     if (answered && answering_last) fed_o <= fed_o + 1'b1;
-    if (word_valid && word_ready && word_last) emptied_q <= emptied_q + 1'b1;
     if (!rst_ni) begin
-      {due_q, arvalid_o, frame_q, fed_o, asked_q, answered_q, emptied_q} <= '0;
+      {due_q, arvalid_o, frame_q, fed_o, pending_q, held_q} <= '0;
       first_q <= 1'b1;
     end
   end
@@ -95,7 +95,7 @@ module irdc_shell_feeder
   assign word_ready = needs_word && step;
 
   always_ff @(posedge clk_i) begin
-    if (word_ready) before_q <= word[63:8];
+    if (word_valid && word_ready) before_q <= word[63:8];
     if (beat_valid && step) left_q <= last_beat ? '0 : left_q - 3'(LANES);
     if (!rst_ni) left_q <= '0;
   end

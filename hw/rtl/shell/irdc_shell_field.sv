@@ -17,14 +17,13 @@ module irdc_shell_field
     input  wire  [IW+2:0]    slot_i,  // followed by the place in the table
     output logic [WIDTH-1:0] value_o
 );
-  (* ram_style = "distributed" *) logic [WIDTH-1:0] mem[8*COUNT];
-
   wire [IW+2:0] place = (IW + 3)'({store_i.slot, store_i.field[2:0]} >> (3 - IW));
   wire ours = store_i.enable && store_i.field >> IW == FIELD >> IW;
 
-  always_ff @(posedge clk_i) if (ours) mem[place] <= store_i.data[LSB+:WIDTH];
-
-  assign value_o = mem[slot_i];
+  irdc_ram #(.WIDTH(WIDTH), .DEPTH(8 * COUNT), .LATENCY(0)) u_ram (
+      .clk_i, .we_i(ours), .waddr_i(place), .wdata_i(store_i.data[LSB+:WIDTH]),
+      .re_i(1'b1), .raddr_i(slot_i), .rdata_o(value_o)
+  );
 endmodule
 
 `default_nettype wire

@@ -16,7 +16,8 @@ module irdc_shell_packer
     output burst_t                   burst_o,       // a picture is one request
     output logic                     burst_valid_o,
     input  wire                      burst_ready_i,
-    output logic [3:0][31:0]         wdata_o,
+    output logic [3:0][31:0]         wdata_o,       // as irdc_memory_writer takes them
+    output logic [3:0]               wlanes_o,
     output logic                     wvalid_o,
     input  wire                      wready_i
 );
@@ -29,23 +30,22 @@ module irdc_shell_packer
   wire ends_word = &at_q || pixel_ends_i[0];
   wire ends_burst = ends_word && (&words_q || pixel_ends_i[1]);
 
-  assign pixel_tready_o = (!wvalid_o || wready_i) && !(ends_burst && burst_valid_o);
+  assign pixel_tready_o = wready_i && !(ends_burst && burst_valid_o);
+  assign {wdata_o, wlanes_o, wvalid_o} = {{4{8'd0, pixel_tdata_i}}, 4'hF << at_q, take && ends_word};
   assign burst_o = '{address: '{buffer: PICTURE, word: {block_q, 4'd0}}, len: len_q, last: last_q};
 
   always_ff @(posedge clk_i) begin
-    if (wready_i) wvalid_o <= 1'b0;
     if (burst_ready_i) begin
       burst_valid_o <= 1'b0;
       block_q       <= last_q ? '0 : block_q + 1'b1;
       if (last_q) slot_o <= slot_o + 1'b1;
     end
     if (take) begin
-      for (int k = 0; k < 4; k++) if (k >= int'(at_q)) wdata_o[k] <= {8'd0, pixel_tdata_i};
       at_q <= ends_word ? '0 : at_q + 1'b1;
-      if (ends_word) {wvalid_o, words_q} <= {1'b1, ends_burst ? 4'd0 : words_q + 1'b1};
+      if (ends_word) words_q <= ends_burst ? 4'd0 : words_q + 1'b1;
       if (ends_burst) {burst_valid_o, len_q, last_q} <= {1'b1, words_q, pixel_ends_i[1]};
     end
-    if (!rst_ni) {at_q, words_q, block_q, slot_o, burst_valid_o, wvalid_o} <= '0;
+    if (!rst_ni) {at_q, words_q, block_q, slot_o, burst_valid_o} <= '0;
   end
 endmodule
 

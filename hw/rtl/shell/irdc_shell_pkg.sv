@@ -13,6 +13,10 @@ package irdc_shell_pkg;
   // As a height or width, this leaves the size of the network's input to each slot's SHAPE.
   typedef enum int unsigned {ANY_SIZE} size_e;
 
+  /* verilator lint_off UNUSEDPARAM */
+  localparam logic [23:0] PAD = {3{8'd114}};  // the grey that stands where there is no picture
+  /* verilator lint_on UNUSEDPARAM */
+
   // What halts the shell, in the order of the STATUS register.
   typedef struct packed {
     logic engine;  // the looped engine cannot run its program
@@ -49,13 +53,22 @@ package irdc_shell_pkg;
 
   // One network row: a blend of two picture rows, each in its own row buffer.
   typedef struct packed {
-    slot_t           slot;
     logic            border;
     logic            last;
     logic            bgr;
+    logic            blends;  // the second row has some weight
     logic [7:0]      fraction;
     position_t [1:0] origin;
   } row_t;
+
+  // How one network pixel is made from the 2x2 picture pixels round it.
+  typedef struct packed {
+    logic [1:0] ends;  // it is the last of its picture, of its row
+    logic       border;
+    logic       bgr;
+    logic [7:0] y_fraction;
+    logic [7:0] x_fraction;
+  } blend_t;
 
   typedef struct packed {
     logic [28:0] word;  // the address of the first 64-bit word

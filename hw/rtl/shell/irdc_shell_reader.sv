@@ -29,39 +29,30 @@ module irdc_shell_reader
     output logic         pixel_tvalid_o,
     input  wire          pixel_tready_i
 );
-  localparam logic [7:0] PAD = 8'd114;
-
-  // Rows.
+  // Rows. The columns need a row's slot a few steps before the rest, so it has a queue of its own.
   /* verilator lint_off UNUSEDSIGNAL */
-  sample_t y, x;
-  layout_t layout;
-  row_t row;
+  sample_t x;
   /* verilator lint_on UNUSEDSIGNAL */
-  slot_t slot;
-  row_t next_row, queued_row;
-  position_t [1:0] origin;
-  logic [1:0][31:0] address;
-  logic [1:0] idle;
-  logic y_valid, queue_ready, queued_valid, queued_ready;
-
-  wire y_ready = &idle && queue_ready;
-  wire fetch = y_valid && y_ready && !y.border;
-
-  assign started_o = fetch && y.opens;
-  assign next_row = '{
-      slot: slot, border: y.border, last: y.last, bgr: layout.bgr, fraction: y.fraction,
-      origin: origin
-  };
+  slot_t next_slot, slot;
+  row_t next_row, row;
+  logic [1:0][11:0] next_word;
+  logic [28:0] first;
+  logic [11:0] reach;
+  logic [1:0] idle, load;
+  logic push, queue_ready, slot_valid, slot_ready, x_valid, step_q;
 
   irdc_shell_rows #(.HEIGHT(HEIGHT)) u_rows (
-      .clk_i, .rst_ni, .store_i, .submitted_i,
-      .slot_o(slot), .sample_o(y), .layout_o(layout), .address_o(address),
-      .valid_o(y_valid), .ready_i(y_ready)
+      .clk_i, .rst_ni, .store_i, .submitted_i, .started_o,
+      .idle_i(idle), .next_i(next_word), .load_o(load), .first_o(first), .reach_o(reach),
+      .room_i(queue_ready), .push_o(push), .slot_o(next_slot), .row_o(next_row)
+  );
+  irdc_fifo #(.WIDTH($bits(slot_t)), .DEPTH(16)) u_slots (
+      .clk_i, .rst_ni, .in_tdata_i(next_slot), .in_tvalid_i(push), .in_tready_o(),
+      .out_tdata_o(slot), .out_tvalid_o(slot_valid), .out_tready_i(slot_ready)
   );
   irdc_fifo #(.WIDTH($bits(row_t)), .DEPTH(16)) u_queue (
-      .clk_i, .rst_ni,
-      .in_tdata_i(next_row), .in_tvalid_i(y_valid && &idle), .in_tready_o(queue_ready),
-      .out_tdata_o(queued_row), .out_tvalid_o(queued_valid), .out_tready_i(queued_ready)
+      .clk_i, .rst_ni, .in_tdata_i(next_row), .in_tvalid_i(push), .in_tready_o(queue_ready),
+      .out_tdata_o(row), .out_tvalid_o(), .out_tready_i(step_q && x_valid && x.last)
   );
 
   // Memory. Bursts return in order, so a queue remembers whose each is.
@@ -85,88 +76,64 @@ module irdc_shell_reader
     arvalid_o <= rst_ni && (ask || (arvalid_o && !arready_i));
   end
 
-  // Columns.
-  position_t [1:0] position_q;
+  // Columns. On each step, a sample gets its position in each row buffer, the one before it becomes
+  // their cursors, and the one before that goes to be blended.
+  blend_t [2:1] blend_q;
+  logic [2:1] valid_q;
   logic [1:0][47:0] pixels;
-  logic [7:0] y_fraction_q, x_fraction_q;
-  logic [1:0] lookup_q, present, ends_q;
-  logic x_valid, waiting_q, pair_q, border_q, bgr_q, step;
+  logic [1:0] present;
+  logic room;
 
-  wire found = waiting_q && &present;
-  wire x_ready = !waiting_q || (&present && step);
   wire border = row.border || x.border;
+  wire start = step_q && valid_q[2];
 
-  irdc_shell_sampler #(.LENGTH(WIDTH), .FIELD(X_STEP), .WIDTH($bits(row_t))) u_columns (
-      .clk_i, .rst_ni, .store_i,
-      .in_tdata_i(queued_row), .in_tvalid_i(queued_valid), .in_tready_o(queued_ready),
-      .out_sample_o(x), .out_tdata_o(row), .out_tvalid_o(x_valid), .out_tready_i(x_ready)
+  irdc_shell_sampler #(.LENGTH(WIDTH), .FIELD(X_STEP)) u_columns (
+      .clk_i, .rst_ni, .store_i, .step_i(step_q),
+      .slot_i(slot), .valid_i(slot_valid), .ready_o(slot_ready),
+      .sample_o(x), .slot_o(), .valid_o(x_valid)
   );
 
   always_ff @(posedge clk_i) begin
-    if (x_ready) begin
-      waiting_q <= x_valid;
-      lookup_q  <= {2{x_valid && !border}} & {row.fraction != '0, 1'b1};
-      for (int k = 0; k < 2; k++) begin
-        position_q[k] <= row.origin[k] + 15'(x.index) + 15'({x.index, 1'b0});
-      end
-      {y_fraction_q, x_fraction_q} <= {row.fraction, x.fraction};
-      {pair_q, border_q, bgr_q} <= {x.fraction != '0, border, row.bgr};
-      ends_q <= {row.last && x.last, x.last};
+    step_q <= &present && room;
+    if (step_q) begin
+      valid_q    <= {valid_q[1], x_valid};
+      blend_q[2] <= blend_q[1];
+      blend_q[1] <= '{
+          ends: {row.last && x.last, x.last}, border: border, bgr: row.bgr,
+          y_fraction: row.fraction, x_fraction: x.fraction
+      };
     end
-    if (found && step && ends_q[1]) fed_o <= fed_o + 1'b1;
-    if (!rst_ni) {waiting_q, lookup_q, fed_o} <= '0;
+    if (start && blend_q[2].ends[1]) fed_o <= fed_o + 1'b1;
+    if (!rst_ni) {step_q, valid_q, fed_o} <= '0;
   end
 
   for (genvar k = 0; k < 2; k++) begin : g_row
+    position_t position_q;
+    logic needed_q, straddles_q;
+
+    wire position_t position = row.origin[k] + 15'(x.index) + 15'({x.index, 1'b0});
+
+    always_ff @(posedge clk_i) begin
+      if (step_q) begin
+        needed_q    <= x_valid && !border && (k == 0 || row.blends);
+        position_q  <= position;
+        straddles_q <= position[2:0] > (x.fraction != '0 ? 3'd2 : 3'd5);
+      end
+      if (!rst_ni) needed_q <= 1'b0;
+    end
+
     irdc_shell_row_buffer u_buffer (
         .clk_i, .rst_ni,
-        .load_i(fetch && (k == 0 || y.fraction != '0)), .address_i(address[k]),
-        .last_byte_i(layout.last_byte), .origin_o(origin[k]), .idle_o(idle[k]),
+        .load_i(load[k]), .first_i(first), .reach_i(reach), .next_o(next_word[k]), .idle_o(idle[k]),
         .read_o(read[k]), .read_valid_o(read_valid[k]), .read_ready_i(ask && chosen == k),
         .beat_i(rdata_i), .beat_valid_i(rvalid_i && owner == k),
-        .lookup_i(lookup_q[k]), .position_i(position_q[k]), .pair_i(pair_q),
-        .present_o(present[k]), .step_i(step), .pixels_o(pixels[k])
+        .move_i(step_q && needed_q), .position_i(position_q), .straddles_i(straddles_q),
+        .present_o(present[k]), .pixels_o(pixels[k])
     );
   end
 
-  // Three steps each to look up, to blend the rows and to blend the columns. A pixel that was not
-  // fetched has a weight of zero.
-  logic [8:0] valid_q;
-  logic [7:0] y_fraction, x_fraction;
-  logic [1:0][23:0] columns;
-  logic [2:0][7:0] mix;
-  logic [1:0] ends;
-  logic pad, bgr;
-
-  always_ff @(posedge clk_i) begin
-    if (!rst_ni) valid_q <= '0;
-    else if (step) valid_q <= {valid_q[7:0], found};
-  end
-
-  irdc_delay #(.WIDTH(8), .STEPS(3)) u_y_fraction (
-      .clk_i, .rst_ni(1'b1), .step_i(step), .in_i(y_fraction_q), .out_o(y_fraction)
-  );
-  irdc_delay #(.WIDTH(8), .STEPS(6)) u_x_fraction (
-      .clk_i, .rst_ni(1'b1), .step_i(step), .in_i(x_fraction_q), .out_o(x_fraction)
-  );
-  irdc_delay #(.WIDTH(4), .STEPS(9)) u_flags (
-      .clk_i, .rst_ni(1'b1), .step_i(step),
-      .in_i({ends_q, border_q, bgr_q}), .out_o({ends, pad, bgr})
-  );
-  irdc_shell_lerp #(.BYTES(6)) u_y_blend (
-      .clk_i, .step_i(step),
-      .near_i(pixels[0]), .far_i(pixels[1]), .fraction_i(y_fraction), .mix_o(columns)
-  );
-  irdc_shell_lerp #(.BYTES(3)) u_x_blend (
-      .clk_i, .step_i(step),
-      .near_i(columns[0]), .far_i(columns[1]), .fraction_i(x_fraction), .mix_o(mix)
-  );
-  irdc_skid #(.WIDTH(26)) u_out (
-      .clk_i, .rst_ni,
-      .in_tdata_i({ends, pad ? {3{PAD}} : bgr ? {mix[0], mix[1], mix[2]} : mix}),
-      .in_tvalid_i(valid_q[8]), .in_tready_o(step),
-      .out_tdata_o({pixel_ends_o, pixel_tdata_o}),
-      .out_tvalid_o(pixel_tvalid_o), .out_tready_i(pixel_tready_i)
+  irdc_shell_blender u_blender (
+      .room_o(room), .start_i(start), .blend_i(blend_q[2]), .pixels_i(pixels), .*
   );
 endmodule
 

@@ -44,19 +44,19 @@ module irdc_shell_writer
   write_t [HEADS-1:0] offers;
   logic [HEADS-1:0][63:0] words;
   logic [HEADS-1:0] offered;
-  logic [HW-1:0] head, head_q, answered;
-  logic [24:0] results, line_q;
+  logic [HW-1:0] next_q, head_q, answered;
+  logic [24:0] results, results_q, line_q;
   logic [4:0] left_q;  // beats of the burst that are still in the collector
-  slot_t slot_q;
-  logic chosen_q, can_wait, awaited, answer_last;
+  logic wanted_q, chosen_q, can_wait, awaited, answer_last;
 
   wire step = !wvalid_o || wready_i;
   wire pop = step && left_q != '0;
-  wire choose = |offered && step && left_q == '0 && !awvalid_o && can_wait && !halt_i;
+  wire choose = wanted_q && step && left_q == '0 && !awvalid_o && can_wait && !halt_i;
 
-  always_comb begin
-    head = '0;
-    for (int k = 0; k < HEADS; k++) if (offered[k]) head = HW'(k);
+  // An offer stands until it is taken, so the choice among them can be a cycle old.
+  always_ff @(posedge clk_i) begin
+    for (int k = 0; k < HEADS; k++) if (k == 0 || offered[k]) next_q <= HW'(k);
+    wanted_q <= rst_ni && |offered;
   end
 
   for (genvar k = 0; k < HEADS; k++) begin : g_head
@@ -67,7 +67,7 @@ module irdc_shell_writer
         .clk_i, .rst_ni, .store_i, .submitted_i,
         .in_tdata_i(head_tdata_i[16*k+:16]), .in_tvalid_i(head_tvalid_i[k]),
         .in_tready_o(head_tready_o[k]),
-        .write_o(offers[k]), .write_valid_o(offered[k]), .write_ready_i(choose && head == k),
+        .write_o(offers[k]), .write_valid_o(offered[k]), .write_ready_i(choose && next_q == k),
         .pop_i(pop && head_q == k), .word_o(words[k])
     );
 
@@ -78,29 +78,28 @@ module irdc_shell_writer
   end
 
   irdc_shell_field #(.FIELD(RESULTS), .WIDTH(25), .LSB(7)) u_results (
-      .clk_i, .store_i, .slot_i(slot_q), .value_o(results)
+      .clk_i, .store_i, .slot_i(offers[next_q].slot), .value_o(results)
   );
   irdc_fifo #(.WIDTH(HW + 1), .DEPTH(8)) u_unanswered (
       .clk_i, .rst_ni,
-      .in_tdata_i({head, offers[head].last}), .in_tvalid_i(choose), .in_tready_o(can_wait),
+      .in_tdata_i({next_q, offers[next_q].last}), .in_tvalid_i(choose), .in_tready_o(can_wait),
       .out_tdata_o({answered, answer_last}), .out_tvalid_o(awaited), .out_tready_i(bvalid_i)
   );
 
-  assign wdata_o = words[head_q];
   assign quiet_o = !chosen_q && !awaited;
 
   always_ff @(posedge clk_i) begin
     chosen_q  <= choose;
     awvalid_o <= chosen_q || (awvalid_o && !awready_i);
-    if (chosen_q) awline_o <= results + line_q;
-    if (step) {wvalid_o, wlast_o} <= {pop, left_q == 5'd1};
+    if (chosen_q) awline_o <= results_q + line_q;
+    if (step) {wvalid_o, wlast_o, wdata_o} <= {pop, left_q == 5'd1, words[head_q]};
     if (pop) left_q <= left_q - 1'b1;
     if (choose) begin
-      head_q  <= head;
-      slot_q  <= offers[head].slot;
-      line_q  <= offers[head].line;
-      awlen_o <= offers[head].len;
-      left_q  <= offers[head].len + 5'd1;
+      head_q    <= next_q;
+      results_q <= results;
+      line_q    <= offers[next_q].line;
+      awlen_o   <= offers[next_q].len;
+      left_q    <= offers[next_q].len + 5'd1;
     end
     if (!rst_ni) {chosen_q, awvalid_o, wvalid_o, left_q} <= '0;
   end
