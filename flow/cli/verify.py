@@ -63,7 +63,11 @@ def run(args: argparse.Namespace) -> int:
                 verify.write_waves(args.bundle, next(iter(pictures.values())), args.waves)
             try:
                 verify.verify(
-                    args.bundle, list(pictures.values()), frozen, on_rounding=rounded.append
+                    args.bundle,
+                    list(pictures.values()),
+                    frozen,
+                    one_of_many=len(paths) > BATCH,
+                    on_rounding=rounded.append,
                 )
             except verify.MismatchError as error:
                 raise IrdcError(f"{list(pictures)[error.picture]}: {error}") from None

@@ -41,12 +41,14 @@ def verify(
     frozen: "Module | None" = None,
     *,
     every_stream: bool = False,
+    one_of_many: bool = False,
     on_rounding: Callable[[RoundingError], None] | None = None,
 ) -> list[Inference]:
     """Run RGB pictures through every stage, back to back in the RTL, and return the RTL's results.
 
     `frozen` is the Brevitas network that the bundle came from. A dataflow design's inner streams
     are compared if its outputs differ, or with `every_stream`. A difference raises `MismatchError`.
+    `one_of_many` says that other calls share the simulator, so that it is worth optimising.
 
     A network from elsewhere has gains that fixed point can only approach. `on_rounding`, if given,
     is told instead where that alone makes the FINN graph differ from the file.
@@ -63,7 +65,9 @@ def verify(
     if every_stream and units.exists():
         results = rtl.simulate_with_taps(bundle, finn_ops.load(units), pictures)
     else:
-        results = rtl.simulate(bundle, pictures)
+        results = rtl.simulate(
+            bundle, pictures, optimise=one_of_many or rtl.is_long(bundle, pictures)
+        )
     for index, (result, outputs) in enumerate(zip(results, expected, strict=True)):
         for tensor, found, wanted in zip(graph.outputs, result.dense(spec), outputs, strict=True):
             if not np.array_equal(found, wanted):

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,12 +23,22 @@ from irdc.model import outputs
 from irdc.sim.board import SimulatedBoard
 
 WAVES = "waveform"  # What irdc writes the file as.
+SHORT_RUN = 150_000  # Cycles. For fewer, optimising a simulator takes longer than it saves.
 
 
-def simulate(
-    bundle: Bundle, pictures: Sequence[np.ndarray], board: SimulatedBoard | None = None
-) -> list[Inference]:
-    board = board or SimulatedBoard(bundle.folder)
+def is_long(bundle: Bundle, pictures: Sequence[np.ndarray]) -> bool:
+    """Whether to optimise the simulator. A looped design's serves every network, so it always is.
+
+    Scaling takes about a cycle for each of a picture's columns and each of the network's rows.
+    """
+    period = bundle.cycles_per_frame
+    cycles = 2 * period + sum(max(period, bundle.spec.height * x.shape[1]) for x in pictures)
+    return bundle.engines > 0 or cycles > SHORT_RUN
+
+
+def simulate(bundle: Bundle, pictures: Sequence[np.ndarray], **options: Any) -> list[Inference]:
+    """`options` are those of `SimulatedBoard`."""
+    board = SimulatedBoard(bundle.folder, **{"optimise": is_long(bundle, pictures)} | options)
     with closing(Accelerator(bundle, board, self_test=False)) as accelerator:
         return list(accelerator.stream(pictures, KEEP_ALL))
 
@@ -40,8 +51,7 @@ def simulate_with_taps(
         taps = Path(name) / "taps.sv"
         taps.write_text(TEMPLATES.get_template("taps.sv.jinja").render(streams=network.streams))
         sources = [Path(irdc.sim.__file__).with_name("irdc_tap.sv"), taps]
-        board = SimulatedBoard(bundle.folder, sources=sources, plusargs=[f"+taps={name}"])
-        results = simulate(bundle, pictures, board)
+        results = simulate(bundle, pictures, sources=sources, plusargs=[f"+taps={name}"])
 
         for index, picture in enumerate(pictures):
             image = letterbox(picture, bundle.spec.height, bundle.spec.width)
@@ -62,11 +72,11 @@ def write_waves(folder: Path, picture: np.ndarray, output: Path) -> None:
     outputs.check(output, WAVES)
     with tempfile.TemporaryDirectory() as name:
         trace = Path(name) / "trace.vcd"
-        board = SimulatedBoard(
-            folder,
+        simulate(
+            Bundle.open(folder),
+            [picture],
             arguments=["--trace-vcd", "--trace-depth", "2"],
             plusargs=["--trace", "--trace-file", str(trace)],
         )
-        simulate(Bundle.open(folder), [picture], board)
         comment = f"$comment {outputs.mark(WAVES)} $end\n"
         outputs.write(output, comment.encode() + trace.read_bytes(), WAVES)
