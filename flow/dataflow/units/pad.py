@@ -61,6 +61,4 @@ class Pad(Unit):
 
     def logic(self) -> Resources:
         width = self.lanes * self.in_type.bits
-        return Resources(
-            lut=15 + 2 * clog2(self.cycles) + width, ff=10 + clog2(self.cycles) + 2 * width
-        )
+        return Resources(lut=8 + clog2(self.cycles) + width, ff=10 + clog2(self.cycles) + 2 * width)

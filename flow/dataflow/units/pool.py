@@ -6,7 +6,7 @@ import numpy as np
 
 from irdc.flow.dataflow.units.base import Pace, Parameters, Unit, queue
 from irdc.flow.dataflow.units.mapper import Encoded, Mapper, map_operator
-from irdc.flow.dataflow.units.taps import ShiftSum, TapMax
+from irdc.flow.dataflow.units.taps import ShiftSum, TapMax, reduce_logic
 from irdc.flow.dataflow.units.window import slide
 from irdc.flow.graph import Shape
 from irdc.flow.graph.ops import pool
@@ -86,9 +86,11 @@ class Pool(Unit):
         return line("pixel", width, self.beats - 1) + line("row", width, row - 1)
 
     def logic(self) -> Resources:
-        width = self.lanes * self.out_type.bits
-        each = 7 if self.rule == ABS_MAX else 5
-        return Resources(lut=15 + 2 * clog2(self.cycles) + each * width, ff=60 + 8 * width)
+        along, down = (
+            reduce_logic(self.rule, self.lanes, self.out_type.bits, stride)
+            for stride in (self.beats, self.beats * self.out_shape[1])
+        )
+        return along + down + Resources(lut=15 + 2 * clog2(self.cycles), ff=60)
 
 
 def _tiling(window: Window, shape: Shape) -> bool | None:

@@ -7,16 +7,27 @@ import numpy as np
 
 from irdc.flow.dataflow.units.base import Pace, Parameters, Unit
 from irdc.flow.graph import BIT, Shape
-from irdc.flow.graph.ops.pool import MAX, RULES, reduce
-from irdc.flow.hardware.arithmetic import clog2, divisors
+from irdc.flow.graph.ops.pool import ABS_MAX, MAX, RULES, SUM, reduce
+from irdc.flow.hardware.arithmetic import ceil_div, clog2, divisors
 from irdc.flow.hardware.memory import Memory, line, to_bits
 from irdc.flow.hardware.resources import Resources
 from irdc.model.integer.types import Integer
+
+COMBINE_LUTS = {SUM: 1, MAX: 1.75, ABS_MAX: 2.75}  # For each bit of an irdc_combine.
 
 
 def tap_lanes(tap: int, channels: int) -> tuple[int, ...]:
     """The beats that suit a pixel made of taps: part of a tap, or several whole ones."""
     return divisors(tap) + tuple(tap * count for count in divisors(channels // tap)[1:])
+
+
+def reduce_logic(rule: str, lanes: int, bits: int, stride: int, beat_taps: int = 1) -> Resources:
+    """Of an irdc_reduce, but for its counters. `stride` is 0 if one beat completes a result."""
+    width, each = lanes * bits, COMBINE_LUTS[rule] if bits > 1 else 0.5
+    nodes = sum(ceil_div(beat_taps, 2 << level) for level in range(clog2(beat_taps)))
+    return Resources(
+        lut=width * (1 + each * (beat_taps - (not stride))), ff=width * (3 + nodes + (stride > 1))
+    )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -28,6 +39,7 @@ class Taps(Unit):
 
     taps: int
     span: int = 1
+    rule: str = SUM
 
     @property
     def out_shape(self) -> Shape:
@@ -70,8 +82,9 @@ class Taps(Unit):
         return line("held", self.out_lanes * self.out_type.bits, self._tap_beats - 1)
 
     def logic(self) -> Resources:
-        width = self.out_lanes * self.out_type.bits
-        return Resources(lut=12 + 2 * clog2(self.beats) + 2.5 * width, ff=30 + 4 * width)
+        stride = self._tap_beats * (self._beat_taps < self.taps)
+        data = reduce_logic(self.rule, self.out_lanes, self.out_type.bits, stride, self._beat_taps)
+        return data + Resources(lut=12 + 2 * clog2(self.beats), ff=30)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -140,10 +153,12 @@ class Depthwise(Taps):
         return {"weights": to_bits(self.weights.reshape(self.beats, self.lanes), self._weight_bits)}
 
     def logic(self) -> Resources:
-        bits = self.in_type.bits + self._weight_bits
-        return super().logic() + Resources(
-            lut=clog2(self.beats), ff=2 * self.lanes * bits, dsp=self.lanes * (self.in_type != BIT)
-        )
+        weights = self.lanes * self._weight_bits
+        if self.in_type == BIT:
+            own = Resources(lut=self.lanes, ff=2 * (self.lanes + weights))
+        else:
+            own = Resources(ff=self.lanes * self.in_type.bits + weights, dsp=self.lanes)
+        return super().logic() + own + Resources(lut=clog2(self.beats))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

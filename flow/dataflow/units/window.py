@@ -173,9 +173,14 @@ class Window(Unit):
     def logic(self) -> Resources:
         address, beat = clog2(self._depth), self.beat_taps * self._word_bits
         banks = self._beat_shape[0] * self._banks
+        choice = max(clog2(self._banks) / 2, self._banks > 1)  # LUTs for each bit of a beat
         return Resources(
-            lut=48 + 4 * address + (banks - 1) * address / 2 + beat * (self._banks // 2 + 1) // 2,
-            ff=40 + 5 * address + (banks - 1) * address + beat,
+            lut=48 + 6 * address + (banks - 1) * address / 2 + choice * beat,
+            ff=37
+            + 6 * address
+            + (banks - 1) * address
+            + beat
+            + self._pause * banks * self._word_bits,
         )
 
 

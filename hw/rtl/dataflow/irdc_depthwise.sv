@@ -49,18 +49,15 @@ module irdc_depthwise #(
     if (Multiplies) begin : g_dsp
       logic signed [ValueBits-1:0] value_q;
       logic signed [WEIGHT_BITS-1:0] weight_q;
-      (* use_dsp = "yes" *) logic signed [ValueBits+WEIGHT_BITS-1:0] product_q, term_q;
+      logic signed [ValueBits+WEIGHT_BITS-1:0] product;
 
-      always_ff @(posedge clk_i) begin
-        if (in_tready_o) begin
-          value_q   <= ValueBits'(x[i]);
-          weight_q  <= weights[i];
-          product_q <= value_q * weight_q;
-          term_q    <= product_q;
-        end
-      end
+      always_ff @(posedge clk_i) if (in_tready_o) {value_q, weight_q} <= {ValueBits'(x[i]), weights[i]};
+
+      irdc_multiply #(.A_BITS(ValueBits), .B_BITS(WEIGHT_BITS)) u_product (
+          .clk_i, .step_i(in_tready_o), .a_i(value_q), .b_i(weight_q), .product_o(product)
+      );
       irdc_extend #(.IN_BITS(ValueBits + WEIGHT_BITS), .OUT_BITS(OUT_BITS)) u_term (
-          .in_i(term_q), .out_o(terms[i])
+          .in_i(product), .out_o(terms[i])
       );
     end else begin : g_bit
       logic [WEIGHT_BITS-1:0] term_q;

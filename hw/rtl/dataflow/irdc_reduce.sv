@@ -47,12 +47,15 @@ module irdc_reduce #(
         localparam bit Alone = 2 * n == Last;
 
         beat_t combined;
+        // A node that waits alone for several levels must not become a shift register, which is slow.
+        (* keep = "true", shreg_extract = "no" *) beat_t node_q;
 
         irdc_combine #(.RULE(RULE), .LANES(LANES), .BITS(BITS), .SIGNED(SIGNED)) u_combine (
             .a_i(g_level[l-1].nodes[2*n]), .b_i(g_level[l-1].nodes[Alone ? Last : 2*n+1]),
             .alone_i(Alone), .result_o(combined)
         );
-        always_ff @(posedge clk_i) if (in_tready_o) nodes[n] <= combined;
+        always_ff @(posedge clk_i) if (in_tready_o) node_q <= combined;
+        assign nodes[n] = node_q;
       end
     end
   end

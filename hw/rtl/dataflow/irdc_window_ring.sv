@@ -60,7 +60,7 @@ module irdc_window_ring #(
   for (genvar r = 0; r < ROWS; r++) begin : g_row
     localparam int unsigned Above = (ROWS - 1 - r) * ROW_PITCH;
 
-    logic [Banks-1:0][BITS-1:0] read, words;
+    logic [Banks-1:0][BITS-1:0] words;
 
     for (genvar b = 0; b < Banks; b++) begin : g_bank
       logic [AW-BankBits-1:0] address_q;  // of the bank's last word up to the row's end
@@ -68,17 +68,13 @@ module irdc_window_ring #(
       always_ff @(posedge clk_i)
         if (load_i) address_q <= (AW - BankBits)'((32'(read_position_i) - (Above + b)) >> BankBits);
 
-      irdc_ram #(.WIDTH(BITS), .DEPTH(DEPTH / Banks), .BLOCK(BLOCK)) u_bank (
+      irdc_ram #(.WIDTH(BITS), .DEPTH(DEPTH / Banks), .BLOCK(BLOCK), .LATENCY(1 + Pause)) u_bank (
           .clk_i,
           .we_i(write_i && 32'(write_position_i) % Banks / WRITES == b / WRITES),
           .waddr_i(write_position_i[AW-1:BankBits]), .wdata_i(words_i[b%WRITES]),
-          .re_i(advance_o), .raddr_i(address_q), .rdata_o(read[b])
+          .re_i(advance_o), .raddr_i(address_q), .rdata_o(words[b])
       );
     end
-
-    irdc_delay #(.WIDTH(Banks * BITS), .STEPS(Pause)) u_words (
-        .clk_i, .rst_ni(1'b1), .step_i(advance_o), .in_i(read), .out_o(words)
-    );
 
     for (genvar c = 0; c < COLUMNS; c++) begin : g_column
       localparam int unsigned Before = Above + (COLUMNS - 1 - c) * COLUMN_PITCH;
