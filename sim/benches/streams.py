@@ -5,6 +5,7 @@
 
 import json
 import random
+from itertools import accumulate
 from pathlib import Path
 
 import cocotb
@@ -14,11 +15,10 @@ PATIENCE = 2000  # Cycles without a transfer that count as a deadlock.
 
 
 async def exchange(dut, job, offer, accept, rng):
-    """Return the cycle of each beat of the first output. `offer` and `accept` are probabilities."""
+    """Return the cycle of each beat of each output. `offer` and `accept` are probabilities."""
     inputs, outputs = job["inputs"], job["outputs"]
-    in_offsets = [sum(job["in_widths"][:k]) for k in range(len(inputs))]
-    out_width = job["out_width"]
-    sent, received, cycles = [0] * len(inputs), [0] * len(outputs), []
+    in_offsets, out_offsets = ([0, *accumulate(job[key])] for key in ("in_widths", "out_widths"))
+    sent, received, cycles = [0] * len(inputs), [0] * len(outputs), [[] for _ in outputs]
     offered, stalled = [False] * len(inputs), [None] * len(outputs)
     half = Timer(5, "ns")
 
@@ -43,6 +43,7 @@ async def exchange(dut, job, offer, accept, rng):
         await half
 
         taken, valid = int(dut.in_tready_o.value), int(dut.out_tvalid_o.value)
+        words = valid and int(dut.out_tdata_o.value)
         for k in range(len(inputs)):
             if offered[k] and taken >> k & 1:
                 offered[k], last_transfer = False, cycle
@@ -50,7 +51,7 @@ async def exchange(dut, job, offer, accept, rng):
         for k, beats in enumerate(outputs):
             word = None
             if valid >> k & 1:
-                word = int(dut.out_tdata_o.value) >> k * out_width & (1 << out_width) - 1
+                word = words >> out_offsets[k] & (1 << job["out_widths"][k]) - 1
             assert stalled[k] in (None, word), f"output {k} changed while it waited"
             stalled[k] = None if ready[k] else word
             if word is not None and ready[k] and received[k] < len(beats):
@@ -60,7 +61,7 @@ async def exchange(dut, job, offer, accept, rng):
                 )
                 received[k] += 1
                 last_transfer = cycle
-                cycles += [cycle] * (k == 0)
+                cycles[k].append(cycle)
 
         assert cycle - last_transfer < PATIENCE, f"stuck after {sent} in and {received} out"
         dut.clk_i.value = 1

@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from irdc.flow.dataflow.top import instantiate
 from irdc.flow.dataflow.units.add import Add, ScaledAdd
 from irdc.flow.dataflow.units.buffer import Buffer
 from irdc.flow.dataflow.units.concat import Concat
@@ -24,9 +23,10 @@ from irdc.flow.dataflow.units.threshold import Threshold
 from irdc.flow.dataflow.units.tile import Tile
 from irdc.flow.dataflow.units.upsample import Upsample
 from irdc.flow.graph import BIT
-from irdc.flow.hardware import delays, rtl, synthesis
+from irdc.flow.hardware import delays, synthesis
 from irdc.flow.hardware.resources import Resources
 from irdc.model.integer.types import Integer
+from irdc.sim.benches import side_by_side
 
 BYTE, WORD = Integer(8, True), Integer(32, True)
 
@@ -81,34 +81,11 @@ def awkward_units():
     ]
 
 
-def side_by_side(units, folder):
-    """Synthesise a module with an instance of each unit, and with all of their ports."""
-    ports, instances = ["input wire clk_i", "input wire rst_ni"], []
-    for index, unit in enumerate(units):
-        name = f"{unit.module}_{index}"
-        ins, outs = len(unit.in_types), len(unit.outputs)
-        widths = {
-            "in_tdata_i": unit.lanes * sum(kind.bits for kind in unit.in_types),
-            "out_tdata_o": outs * unit.out_lanes * unit.out_type.bits,
-            **{"in_tvalid_i": ins, "in_tready_o": ins, "out_tvalid_o": outs, "out_tready_i": outs},
-        }
-        for port, width in widths.items():
-            direction = "input" if port.endswith("_i") else "output"
-            ports.append(f"{direction} wire [{width - 1}:0] {name}_{port}")
-        parameters = instantiate(replace(unit, name=name), folder)
-        overrides = ", ".join(f".{key}({value})" for key, value in parameters.items())
-        wires = "".join(f".{port}({name}_{port}), " for port in widths)
-        instances.append(f"{unit.module} #({overrides}) {name} ({wires}.*);\n")
-    (folder / "all.sv").write_text(
-        f"module all({', '.join(ports)});\n{''.join(instances)}endmodule"
-    )
-    sources = [path.name for path in rtl.write_sources([unit.module for unit in units], folder)]
-    return synthesis.synthesise(folder, [*sources, "all.sv"], "all", {})
-
-
 @pytest.fixture(scope="module")
 def result(tmp_path_factory):
-    return side_by_side(awkward_units(), tmp_path_factory.mktemp("units"))
+    folder = tmp_path_factory.mktemp("units")
+    sources = [path.name for path in side_by_side.write(awkward_units(), folder)]
+    return synthesis.synthesise(folder, sources, side_by_side.TOP, {})
 
 
 def test_no_path_is_too_slow(result):

@@ -35,5 +35,5 @@ def test_buffer(bench, depth, block):
 )
 def test_a_word_passes_every_cycle(stream_bench, rng, module, parameters):
     words = rng.integers(0, 256, 200).tolist()
-    cycles = stream_bench(module, parameters, [words], [8], [words], 8)
+    (cycles,) = stream_bench(module, parameters, [words], [8], [words], [8])
     assert set(np.diff(cycles)) == {1}

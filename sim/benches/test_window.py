@@ -1,4 +1,6 @@
+import random
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -7,12 +9,29 @@ import pytest
 from irdc.flow.dataflow.abreast import grouped
 from irdc.flow.dataflow.units.pad import Pad
 from irdc.flow.dataflow.units.window import Window
-from irdc.flow.graph import BIT
+from irdc.flow.graph import BIT, window
 from irdc.model.integer.types import Integer
 
 SAME = {"kernel": (3, 3), "pads": (1, 1, 1, 1)}
 STEM = {"kernel": (7, 7), "stride": (2, 2), "pads": (3, 3, 3, 3)}
 SPREAD = {"kernel": (2, 4), "dilation": (2, 2), "pads": (0, 2, 1, 3)}
+
+
+def windows(layer, frame):
+    x = frame.reshape(layer.shape[0], layer.shape[1] * layer.abreast, -1)
+    top, left = layer.pads[:2]
+    result = np.full((*layer.out_shape[:2], *layer.kernel, x.shape[2]), layer.fill)
+    for row, column, i, j in product(*map(range, result.shape[:4])):
+        y = row * layer.stride[0] + i * layer.dilation[0] - top
+        z = column * layer.stride[1] + j * layer.dilation[1] - left
+        if 0 <= y < x.shape[0] and 0 <= z < x.shape[1]:
+            result[row, column, i, j] = x[y, z]
+    return result.reshape(layer.out_shape)
+
+
+def with_ring(layer):
+    (sized,) = layer.folds(layer.cycles)
+    return replace(layer, held=sized.held)
 
 
 @pytest.mark.parametrize(
@@ -51,20 +70,37 @@ def test_window(bench, shape, kind, lanes, geometry):
     layer = Window(
         shape=grouped(shape, geometry.get("abreast", 1)), in_type=kind, lanes=lanes, **geometry
     )
-    (sized,) = layer.folds(layer.cycles)
+    bench(with_ring(layer), partial(windows, layer))
 
-    def reference(frame):
-        x = frame.reshape(shape)
-        top, left = layer.pads[:2]
-        result = np.full((*layer.out_shape[:2], *layer.kernel, shape[2]), layer.fill)
-        for row, column, i, j in product(*map(range, result.shape[:4])):
-            y = row * layer.stride[0] + i * layer.dilation[0] - top
-            z = column * layer.stride[1] + j * layer.dilation[1] - left
-            if 0 <= y < shape[0] and 0 <= z < shape[1]:
-                result[row, column, i, j] = x[y, z]
-        return result.reshape(layer.out_shape)
 
-    bench(replace(layer, held=sized.held), reference)
+def random_window(rng):
+    """Any geometry that needs no irdc_pad, with a beat of one tap or more."""
+    pick = rng.choice
+    abreast, kind = pick([1, 1, 2, 2, 4, 8]), Integer(pick([2, 3]), pick([False, True]))
+    shape = rng.randint(1, 7), abreast * rng.randint(1, max(2, 8 // abreast)), pick([1, 1, 2])
+    kernel, stride, dilation = (
+        (pick(sizes), pick(sizes)) for sizes in ([1, 2, 3, 3, 4, 5], [1, 1, 2, 3], [1, 1, 2])
+    )
+    reach = [(side - 1) * gap for side, gap in zip(kernel, dilation, strict=True)]
+    before = [rng.randint(0, length) for length in reach]
+    after = [rng.randint(-1, length - pad) for length, pad in zip(reach, before, strict=True)]
+    geometry = window.Window(kernel, stride, dilation, (*before, *after))
+    if not all(geometry.size(shape)):
+        return random_window(rng)
+    layer = Window(
+        shape=grouped(shape, abreast),
+        in_type=kind,
+        abreast=abreast,
+        fill=rng.randint(kind.low, kind.high),
+        block=pick([(), ("ring",)]),
+        **geometry._asdict(),
+    )
+    return with_ring(pick([each for each in layer.widths() if each.beats == 1]))
+
+
+def test_random_windows(bench_all):
+    rng = random.Random(0)
+    bench_all([random_window(rng) for _ in range(32)], windows)
 
 
 @pytest.mark.parametrize(("pads", "lanes"), [((1, 2, 0, 1), 2), ((0, 0, 2, 0), 4)])

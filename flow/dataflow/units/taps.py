@@ -37,9 +37,10 @@ class Taps(Unit):
     An input beat is part of a tap, or several whole ones.
     """
 
+    rule = SUM
+
     taps: int
     span: int = 1
-    rule: str = SUM
 
     @property
     def out_shape(self) -> Shape:
