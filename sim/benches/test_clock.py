@@ -17,12 +17,18 @@ from irdc.flow.dataflow.units.gather import Gather
 from irdc.flow.dataflow.units.lookup import Lookup
 from irdc.flow.dataflow.units.matrix_dsp import DspMatrix
 from irdc.flow.dataflow.units.matrix_xnor import XnorMatrix
+from irdc.flow.dataflow.units.pad import Pad
 from irdc.flow.dataflow.units.planes import BitPlanes
+from irdc.flow.dataflow.units.pool import Pool
 from irdc.flow.dataflow.units.requant import Requant
+from irdc.flow.dataflow.units.taps import Depthwise, ShiftSum, TapMax
 from irdc.flow.dataflow.units.threshold import Threshold
 from irdc.flow.dataflow.units.tile import Tile
 from irdc.flow.dataflow.units.upsample import Upsample
+from irdc.flow.dataflow.units.width_converter import WidthConverter
+from irdc.flow.dataflow.units.window import Window
 from irdc.flow.graph import BIT
+from irdc.flow.graph.ops.pool import ABS_MAX, SUM
 from irdc.flow.hardware import delays, synthesis
 from irdc.flow.hardware.resources import Resources
 from irdc.model.integer.types import Integer
@@ -33,6 +39,30 @@ BYTE, WORD = Integer(8, True), Integer(32, True)
 
 def in_block_ram(unit):
     return replace(unit, block=tuple({memory.name for memory in unit.memories()}))
+
+
+def sliding_units():
+    """Windows, and the units that take their beats."""
+    draw = np.random.default_rng(0).integers
+    large, nine = {"shape": (600, 1000, 6)}, {"shape": (64, 64, 9 * 2), "taps": 9}
+    same = {"kernel": (3, 3), "pads": (1, 1, 1, 1)}
+    stem = {"kernel": (7, 7), "stride": (2, 2), "pads": (3, 3, 3, 3), "fill": 5}
+    filters = {"weights": draw(-127, 128, (9, 64)), "sum_type": Integer(20, True), "taps": 9}
+    wide = {"in_type": Integer(2, False), "lanes": 6, "held": 12100}
+    return [
+        in_block_ram(Window(**large, **same, in_type=BYTE, lanes=2, held=2010, fill=-100)),
+        in_block_ram(Window(**large, **stem, **wide, abreast=2, beat_taps=7)),
+        Window(shape=(30, 30, 8), **same, in_type=BIT, lanes=8, held=120, beat_taps=9),
+        Pad(**large, in_type=BYTE, lanes=2, pads=(3, 5, 7, 9), fill=-100),
+        in_block_ram(Pool(**large, in_type=BYTE, size=(3, 5), ceil=True, rule=ABS_MAX)),
+        Pool(shape=(250, 250, 32), in_type=Integer(16, True), size=(250, 250), ceil=True, rule=SUM),
+        TapMax(**nine, in_type=Integer(16, True), lanes=18, rule=ABS_MAX),
+        TapMax(**nine, in_type=BYTE, lanes=6),
+        ShiftSum(**nine, in_type=Integer(10, False), lanes=6, shifts=tuple(range(9))),
+        in_block_ram(Depthwise(shape=(8, 8, 9 * 64), **filters, in_type=BYTE, lanes=2)),
+        WidthConverter(**large, in_type=BYTE, lanes=6, to_lanes=1),
+        WidthConverter(shape=(8, 8, 256), in_type=BIT, lanes=2, to_lanes=256),
+    ]
 
 
 def awkward_units():
@@ -78,6 +108,7 @@ def awkward_units():
         BitPlanes(**many, in_type=Integer(4, True), lanes=8),
         Concat(**many, in_type=BYTE, other_type=BYTE, other_channels=300),
         Fork(**few, in_type=BYTE, outputs=tuple("abcdef")),
+        *sliding_units(),
     ]
 
 

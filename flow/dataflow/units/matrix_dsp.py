@@ -67,6 +67,6 @@ class DspMatrix(Matrix):
         skew = self.in_type.bits * max(self.simd - self._slices - 1, 0)
         return super().logic() + Resources(
             lut=10 + skew + self.pe,
-            ff=self.simd * (clog2(self._computing) + 2),
+            ff=self.simd * (clog2(self._computing) + 1),
             dsp=self.simd * self.pe // (2 if self.packed else 1),
         )

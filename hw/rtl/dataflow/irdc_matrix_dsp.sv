@@ -132,9 +132,8 @@ module irdc_matrix_dsp #(
     end
   end
 
-  irdc_delay #(.WIDTH(2), .STEPS(SIMD + 2)) u_flags (
-      .clk_i, .rst_ni, .step_i(1'b1), .in_i({valid, last}), .out_o({partial_valid, partial_last})
-  );
+  irdc_delay #(.STEPS(SIMD + 2)) u_valid (.clk_i, .rst_ni, .step_i(1'b1), .in_i(valid), .out_o(partial_valid));
+  irdc_delay #(.STEPS(SIMD + 2)) u_last (.clk_i, .rst_ni(1'b1), .step_i(1'b1), .in_i(last), .out_o(partial_last));
   irdc_matrix_drain #(
       .BITS(OUT_BITS), .MH(MH), .PE(PE), .LANES(OUT_LANES), .REUSE(1), .ACCUMULATE(SF > 1),
       .DEPTH(RESULTS_DEPTH), .BLOCK(RESULTS_BLOCK)
