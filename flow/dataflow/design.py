@@ -5,12 +5,12 @@ that it tries, `folding` sizes the units and `timing` puts width converters and 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from irdc.flow.dataflow import finn_ops, report, top
-from irdc.flow.dataflow.fitting import Fitter, best_fitter, fitters
+from irdc.flow.dataflow.fitting import Fitter, fitters
 from irdc.flow.dataflow.folding import Folded
 from irdc.flow.dataflow.pipeline import Pipeline
 from irdc.flow.graph import Graph
@@ -19,6 +19,7 @@ from irdc.flow.target import Target
 from irdc.hw.driver.spec import Spec
 
 UNITS = "dataflow.onnx"
+SCALER_HOLDS_BACK = "The scaler holds it back. With a higher --fps, the driver scales instead."
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,19 @@ class Design:
 
 
 def plan(graph: Graph, spec: Spec, target: Target, roi_head: Graph | None = None) -> Design:
-    """A two-stage detector's `roi_head` gets no hardware here: the driver runs it."""
-    fitter = best_fitter(graph, spec, target)
-    return Design.of(fitter, fitter.fit())
+    """A two-stage detector's `roi_head` gets no hardware here: the driver runs it.
+
+    Only a frame rate that needs a wider shell gets one, since the driver then has to scale.
+    """
+    fitter, *wider = fitters(graph, spec, target)
+    while wider and (target.fps or 0) * fitter.shell_cycles > target.clock_mhz * 1e6:
+        fitter = wider.pop(0)
+    design = Design.of(fitter, fitter.fit())
+    if wider and not target.fps:
+        faster = wider[0].smallest(fitter.shell_cycles - 1)
+        if faster and faster.load <= 1:
+            return replace(design, bottleneck=SCALER_HOLDS_BACK)
+    return design
 
 
 def frontier(graph: Graph, spec: Spec, target: Target) -> Iterator[Design]:

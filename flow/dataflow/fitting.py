@@ -24,10 +24,10 @@ PATIENCE = 4  # Doublings of the period without a smaller design, before giving 
 
 
 class Fitter:
-    """The search for a core behind one shell."""
+    """The search for a core behind one shell. `slower` is that for the shell before it."""
 
-    def __init__(self, graph: Graph, shell: dataflow_shell.Shell) -> None:
-        self.graph, self.shell, self.target = graph, shell, shell.target
+    def __init__(self, graph: Graph, shell: dataflow_shell.Shell, slower: "Fitter | None") -> None:
+        self.graph, self.shell, self.target, self.slower = graph, shell, shell.target, slower
         self.shell_cycles = self.shell.cycles
         amounts = zip(room.usable(self.target), self.shell.resources, strict=True)
         self.budget = Resources(*(max(total - taken, 1e-3) for total, taken in amounts))
@@ -174,13 +174,16 @@ class Fitter:
             period = int(self.target.clock_mhz * 1e6 / fps)
             if (wanted := self.smallest(period)) and wanted.load <= 1:
                 return wanted
-        fastest = self.fastest()
+        fitter, fastest = self, self.fastest()
+        # The rate in a refusal must be one that can be asked for, with the shell that it then gets.
+        while fitter.slower and fitter.period(fastest) >= fitter.slower.shell_cycles:
+            fitter, fastest = fitter.slower, fitter.slower.fastest()
         if fastest.load > 1:
-            raise DoesNotFit(f"it does not fit {board}: {self._excess(fastest)}")
-        if not fps or self.rate(fastest) >= fps:
+            raise DoesNotFit(f"it does not fit {board}: {fitter._excess(fastest)}")
+        if not fps or fitter.rate(fastest) >= fps:
             return fastest
         reason = self._excess(wanted) if wanted else self._cap(period)
-        reached = f"{int(rate):,}" if (rate := self.rate(fastest)) >= 100 else f"{rate:.3g}"
+        reached = f"{int(rate):,}" if (rate := fitter.rate(fastest)) >= 100 else f"{rate:.3g}"
         raise DoesNotFit(
             f"it reaches {reached} frames/s on {board}. For {fps:,g} frames/s, {reason}"
         )
@@ -189,22 +192,8 @@ class Fitter:
 def fitters(graph: Graph, spec: Spec, target: Target) -> list[Fitter]:
     """One for each shell, each faster than the one before."""
     grey = mapping.after_luma(graph)
-    return [
-        Fitter(grey if grey and shell.channels == 1 else graph, shell)
-        for shell in dataflow_shell.choices(spec, target, grey=bool(grey))
-    ]
-
-
-def best_fitter(graph: Graph, spec: Spec, target: Target) -> Fitter:
-    """That of the slowest shell that does not hold the design back."""
-    best, *faster = fitters(graph, spec, target)
-    for fitter in faster:
-        if target.fps:
-            held_back = target.fps * best.shell_cycles > target.clock_mhz * 1e6
-        else:
-            design = fitter.smallest(best.shell_cycles - 1)
-            held_back = design is not None and design.load <= 1
-        if not held_back:
-            break
-        best = fitter
-    return best
+    found: list[Fitter] = []
+    for shell in dataflow_shell.choices(spec, target, grey=bool(grey)):
+        core = grey if grey and shell.channels == 1 else graph
+        found.append(Fitter(core, shell, found[-1] if found else None))
+    return found

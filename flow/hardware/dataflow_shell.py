@@ -16,7 +16,7 @@ from irdc.hw.driver.spec import Head, Spec
 
 MAX_HEADS = 8
 WORD_BYTES = 8
-SMALL_INPUT = 64 * 64  # pixels; scaling a camera's frame to these costs about as much as copying it
+SMALL_INPUT = 64 * 64  # pixels; up to these, wide shells are listed without being asked for
 LEAST_JOB_CYCLES = 100  # Eight jobs in flight cannot hide their own latency at a shorter period.
 SHARING = 1.08  # Reads and writes that take turns leave gaps, as simulation shows.
 
@@ -224,10 +224,7 @@ def _check(spec: Spec) -> None:
 
 
 def choices(spec: Spec, target: Target, grey: bool = False) -> list[Shell]:
-    """The shells for a core, each faster than the one before. A `grey` core can take grey pixels.
-
-    Scaling in the driver is slow for a large input, so that must be asked for by its frame rate.
-    """
+    """The shells for a core, each faster than the last. A `grey` core can take grey pixels."""
     _check(spec)
     found: list[Shell] = [ScalingShell(spec, target)]
     needs_more = target.fps and target.fps * found[0].cycles > target.clock_mhz * 1e6

@@ -26,7 +26,11 @@ FINN_MODULES = {
     ),
     "vpc": (
         "dwc/hdl/vpc.sv",
-        {r"`default_nettype \w+": "", r"(?m)^module ": f"{_QUIET}module "},
+        {
+            r"`default_nettype \w+": "",
+            r"\{ default: '0 \}": "{ default: 'x }",  # Data needs no reset.
+            r"(?m)^module ": f"{_QUIET}module ",
+        },
     ),
 }
 PRIMITIVES = "irdc_primitives"

@@ -47,7 +47,7 @@ def test_random_graph(make, seed, planes, fps, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("seed", "feed", "fps", "pixels"),
-    [(0, "rgb", None, 2), (1, "grey", None, 4), (2, "scaler", 180_000, 1)],
+    [(0, "rgb", 378_000, 2), (1, "grey", 757_000, 4), (2, "scaler", None, 1)],
 )
 def test_several_pixels_and_taps_a_cycle(seed, feed, fps, pixels, tmp_path):
     graph = windowed_graph(seed, grey=feed == "grey")

@@ -1,5 +1,8 @@
 """Units give the graph's integers, however its operators are mapped."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from finn.core.onnx_exec import execute_onnx
@@ -10,7 +13,7 @@ from irdc.flow.dataflow import design, finn_ops
 from irdc.flow.dataflow.mapping import after_luma, map_to_units
 from irdc.flow.graph import Graph, Tensor, ops
 from irdc.flow.graph.ops.pool import MAX
-from irdc.flow.target import Target
+from irdc.flow.target import DoesNotFit, Target
 from irdc.hw.driver.feeds import LUMA, to_grey
 from irdc.model.integer.types import PIXEL
 from irdc.sim.networks.dataflow import growing_graph, spec_of, windowed_graph
@@ -69,6 +72,29 @@ def test_the_driver_makes_pictures_grey_only_if_it_gets_the_same_bytes(weights, 
     assert bool(after_luma(make.graph(make.sign(grey)))) == dropped
 
 
+def test_the_scaler_stays_unless_a_frame_rate_needs_more():
+    graph = windowed_graph(0, grey=True)
+    scaler = 1e8 / graph.input.pixels
+    plain, level, above = (
+        design.plan(graph, spec_of(graph), replace(Z2, fps=fps)).report()
+        for fps in (None, int(scaler), int(scaler) + 1)
+    )
+    assert [report["feed"] for report in (plain, level, above)] == ["scaler", "scaler", "grey"]
+    assert "a higher --fps" in plain["bottleneck"]
+
+
+def test_the_rate_in_a_refusal_can_be_had():
+    """The wide shell leaves DSP slices that the scaler, at so low a rate, would take."""
+    make = Maker(0, (16, 16, 3))
+    graph = make.graph(make.total(make.stem(32, 1)))
+    target = replace(Z2, budget={"dsp": 24})
+    with pytest.raises(DoesNotFit) as refusal:
+        design.plan(graph, spec_of(graph), replace(target, fps=500_000))
+    rate = int(re.search(r"reaches ([\d,]+)", str(refusal.value))[1].replace(",", ""))
+    report = design.plan(graph, spec_of(graph), replace(target, fps=rate)).report()
+    assert 1e8 / report["cycles_per_frame"] >= rate
+
+
 def test_resnets_stem_takes_a_row_of_its_kernel_a_cycle():
     make = Maker(0, (96, 96, 3))
     stem = make.requant(make.conv(make.input, 64, 7, 8, stride=(2, 2)), 4)
@@ -77,11 +103,13 @@ def test_resnets_stem_takes_a_row_of_its_kernel_a_cycle():
     assert report["cycles_per_frame"] == 7 * stem.pixels
 
 
-@pytest.mark.parametrize("graph", [growing_graph(0), windowed_graph(0, grey=False)])
-def test_a_saved_design_runs_in_finn_and_loads_again(tmp_path, graph):
+@pytest.mark.parametrize(
+    ("graph", "fps"), [(growing_graph(0), None), (windowed_graph(0, grey=False), 250_000)]
+)
+def test_a_saved_design_runs_in_finn_and_loads_again(tmp_path, graph, fps):
     path = tmp_path / "dataflow.onnx"
     image = picture(np.random.default_rng(0), graph.input.shape)
-    network = design.plan(graph, spec_of(graph), Z2).network
+    network = design.plan(graph, spec_of(graph), replace(Z2, fps=fps)).network
     finn_ops.save(network, path)
     pixels = image.reshape(1, *network.streams["pixel"].shape).astype(float)
     executed = execute_onnx(ModelWrapper(str(path)), {"pixel": pixels})
