@@ -53,7 +53,7 @@ def plan(graph: Graph, spec: Spec, target: Target, roi_head: Graph | None = None
     while wider and (target.fps or 0) * fitter.shell_cycles > target.clock_mhz * 1e6:
         fitter = wider.pop(0)
     design = Design.of(fitter, fitter.fit())
-    if wider and not target.fps:
+    if wider and not target.fps and design.network.cycles <= fitter.shell_cycles:
         faster = wider[0].smallest(fitter.shell_cycles - 1)
         if faster and faster.load <= 1:
             return replace(design, bottleneck=SCALER_HOLDS_BACK)

@@ -177,7 +177,8 @@ class Fitter:
         fitter, fastest = self, self.fastest()
         # The rate in a refusal must be one that can be asked for, with the shell that it then gets.
         while fitter.slower and fitter.period(fastest) >= fitter.slower.shell_cycles:
-            fitter, fastest = fitter.slower, fitter.slower.fastest()
+            fitter = fitter.slower
+            fastest = fitter.fastest()
         if fastest.load > 1:
             raise DoesNotFit(f"it does not fit {board}: {fitter._excess(fastest)}")
         if not fps or fitter.rate(fastest) >= fps:

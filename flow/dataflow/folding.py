@@ -1,8 +1,9 @@
 """Chooses each unit's folding and each memory's place, for a frame period and a budget."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,11 @@ class Folded(NamedTuple):
     load: float  # The largest share of any resource's budget; above 1, it does not fit.
 
 
+def _table(costs: Iterable[Resources]) -> np.ndarray:
+    """np.array takes several times as long over named tuples."""
+    return np.fromiter(chain.from_iterable(costs), float).reshape(-1, len(Resources._fields))
+
+
 class _Choices:
     """A unit's foldings for one period, with what each costs wherever its memories go."""
 
@@ -37,10 +43,10 @@ class _Choices:
         self.folds = folds
         memories = [fold.memories() for fold in folds]
         # [folding, memory, in LUTs or in block RAM, resource]
-        self.memory = np.array([[(m.cost(False), m.cost(True)) for m in each] for each in memories])
-        self.memory = self.memory.reshape(len(folds), -1, 2, len(Resources._fields))
+        costs = (m.cost(block) for each in memories for m in each for block in (False, True))
+        self.memory = _table(costs).reshape(len(folds), -1, 2, len(Resources._fields))
         self.names = [memory.name for memory in memories[0]]
-        self.logic = np.array([fold.logic() + self._side_effects(fold) for fold in folds])
+        self.logic = _table(fold.logic() + self._side_effects(fold) for fold in folds)
 
     @staticmethod
     def _side_effects(fold: Unit) -> Resources:
@@ -70,7 +76,7 @@ def _choices(unit: Unit, period: int) -> _Choices | None:
 
 def keeps_up(unit: Unit, period: int) -> bool:
     """Whether any folding of a unit takes a frame every `period` cycles."""
-    return _choices(unit, period) is not None
+    return any(next(each.folds(period), None) for each in abreast.groupings(unit))
 
 
 def _place_buffer(unit: Unit, prices: np.ndarray) -> Unit:
