@@ -26,7 +26,7 @@ def test_it_records_the_speed_and_vivados_reports(bundle, simulated):
     results = measure.measure(bundle, frames=8)
     assert results["self_test"] == "passed"
     assert results["vivado"] == {"power.rpt": ["| Total On-Chip Power (W) | 2.3 |"]}
-    assert results["measured"]["cycles_per_frame"] >= 16 * 24 / 2  # Two pixels a cycle
+    assert results["measured"]["cycles_per_frame"] >= 16 * 24  # A pixel a cycle
     assert 0 < results["measured"]["fps_with_boxes"] < 1e8 / (16 * 24)
 
 
