@@ -95,12 +95,14 @@ def test_the_rate_in_a_refusal_can_be_had():
     assert 1e8 / report["cycles_per_frame"] >= rate
 
 
-def test_resnets_stem_takes_a_row_of_its_kernel_a_cycle():
+@pytest.mark.parametrize(("filters", "cycles"), [(64, 6), (16, 4)])
+def test_resnets_stem_is_bound_by_its_multiplies_or_by_the_scaler(filters, cycles):
     make = Maker(0, (96, 96, 3))
-    stem = make.requant(make.conv(make.input, 64, 7, 8, stride=(2, 2)), 4)
+    stem = make.requant(make.conv(make.input, filters, 7, 8, stride=(2, 2)), 4)
     graph = make.graph(make.total(make.pool(stem, MAX, 3, 2, 1)))
     report = design.plan(graph, spec_of(graph), Target(load_board("zcu104"))).report()
-    assert report["cycles_per_frame"] == 7 * stem.pixels
+    assert report["cycles_per_frame"] == cycles * stem.pixels
+    assert report["resources"]["dsp"] < 1.4 * graph.macs / report["cycles_per_frame"]
 
 
 @pytest.mark.parametrize(

@@ -161,10 +161,13 @@ class Matrix(Unit):
             results_depth=power_of_two(max(results, LEAST_RING)),
         )
 
+    def lane_choices(self) -> tuple[int, ...]:
+        return tap_lanes(self.tap or self.channels, self.channels)
+
     def _shapes(self, budget: int, result_lanes: int) -> Iterator[tuple[int, int, int]]:
         """SIMD, PE and input lanes that take at most `budget` cycles a pixel."""
         tap = self.tap or self.channels
-        ins = [n for n in tap_lanes(tap, self.channels) if n * budget >= self.channels][:2]
+        ins = [n for n in self.lane_choices() if n * budget >= self.channels][:2]
         ins = [n for n in ins if n <= tap] or ins[:1]  # Several taps a beat make a window dearer.
         # Memories fill best when a pixel takes a simple fraction of a power of two cycles.
         targets = {

@@ -8,13 +8,13 @@ import numpy as np
 
 from irdc.flow.dataflow.units.base import Parameters
 from irdc.flow.dataflow.units.matrix import Matrix
-from irdc.flow.hardware.arithmetic import clog2
+from irdc.flow.dataflow.units.requant import DSP_BITS
+from irdc.flow.hardware.arithmetic import clog2, divisors
 from irdc.flow.hardware.memory import Memory, to_bits
 from irdc.flow.hardware.resources import Resources
 
 MAX_SIMD = 100  # A PE is one cascade of slices, and a chip's columns are only so tall.
 SKEWED_FOLDS = 8  # With more, the ring is too deep to have a bank for each lane.
-OPERAND_BITS = 25  # Of a DSP48E1's wider input.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -37,10 +37,15 @@ class DspMatrix(Matrix):
     def _arithmetic_delay(self) -> int:
         return self.simd + 2
 
+    def lane_choices(self) -> tuple[int, ...]:
+        """Where a window's next width is too much for a cascade, a converter cuts its beats up."""
+        whole = [n for n in super().lane_choices() if n <= MAX_SIMD]
+        return *whole, *(n for n in divisors(self.channels) if whole[-1] < n <= MAX_SIMD)
+
     def _variants(self) -> Iterator[Self]:
         if self.simd <= MAX_SIMD:
             largest = max(self.in_type.high, -self.in_type.low) * (2 ** (self.weight_bits - 1) - 1)
-            room = 2.0 ** (OPERAND_BITS - self.weight_bits - 1)
+            room = 2.0 ** (DSP_BITS - self.weight_bits - 1)
             yield replace(self, packed=self.pe % 2 == 0 and self.simd * largest < room)
 
     def parameters(self) -> Parameters:
