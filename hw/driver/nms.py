@@ -1,5 +1,7 @@
 """Non-maximum suppression."""
 
+from collections.abc import Container
+
 import numpy as np
 
 from .decode import Floats
@@ -31,12 +33,15 @@ def suppress(
     iou: float,
     limit: int | None,
     cross_iou: float = 1.0,
+    wanted: Container[int] | None = None,
 ) -> list[int]:
     """Greedy NMS over (cell, class) pairs, best first. Returns the survivors' positions.
 
     A box suppresses those of its class that overlap it by more than `iou`, and any others that do
     by more than `cross_iou`. All classes of a cell share its box, so overlaps are worked out once
     a cell, and only when needed. Sets of cells are the bits of Python integers.
+
+    Classes that are not `wanted` suppress like any other, but are neither counted nor returned.
     """
     ranks = {cell: rank for rank, cell in enumerate(dict.fromkeys(cells))}
     boxes = np.asfortranarray(corners.take(list(ranks), 0), np.float32)
@@ -58,5 +63,6 @@ def suppress(
         row = slice(rank * size, (rank + 1) * size)
         suppressed[index] |= int.from_bytes(close[row], "little")
         for_all |= int.from_bytes(very_close[row], "little")
-        kept.append(position)
+        if wanted is None or index in wanted:
+            kept.append(position)
     return kept

@@ -1,6 +1,6 @@
 """From a network's scored boxes to a picture's detections: threshold, NMS and merging tiles."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -67,9 +67,15 @@ class _Pairs(NamedTuple):
     def take(self, which: NDArray[Any]) -> "_Pairs":
         return _Pairs(self.boxes[which], self.scores[which], self.classes[which])
 
-    def survivors(self, corners: Floats, rules: Selection, limit: int | None = None) -> "_Pairs":
+    def survivors(
+        self,
+        corners: Floats,
+        rules: Selection,
+        limit: int | None = None,
+        wanted: Container[int] | None = None,
+    ) -> "_Pairs":
         boxes, classes = self.boxes.tolist(), self.classes.tolist()
-        kept = suppress(corners, boxes, classes, rules.iou, limit, rules.cross_iou)
+        kept = suppress(corners, boxes, classes, rules.iou, limit, rules.cross_iou, wanted)
         return self.take(np.array(kept, np.intp))
 
 
@@ -78,7 +84,7 @@ def choose(
     windows: Sequence[Window],
     threshold: float,
     selection: Selection = USUAL,
-    classes: Sequence[int] | None = None,
+    classes: Container[int] | None = None,
 ) -> Boxes:
     """The best boxes of a picture, of these classes. `views` may leave out empty `windows`."""
     if not views:
@@ -88,9 +94,7 @@ def choose(
         corners, pairs = _merge_tiles(corners, pairs, views, windows, selection)
         pairs = pairs.take(pairs.scores >= threshold)
     # The class filter comes last, so that asking for dogs does not relabel a horse as one.
-    pairs = pairs.survivors(corners, selection, selection.limit if classes is None else None)
-    if classes is not None:
-        pairs = pairs.take(np.flatnonzero(np.isin(pairs.classes, classes))[: selection.limit])
+    pairs = pairs.survivors(corners, selection, selection.limit, classes)
     return Boxes(corners.take(pairs.boxes, 0), pairs.scores, pairs.classes)
 
 

@@ -58,6 +58,7 @@ def test_a_horse_has_one_label_and_its_rider_another(network, labels):
     assert labels("--cross-iou", 0.9) == ["horse", "person", "cow"]
     assert labels("--nms-iou", 0.65) == ["horse", "person", "horse"]
     assert labels("--classes", "Person, dog", "--max-boxes", 1) == ["person"]
+    assert labels("--classes", "cow") == []  # The horse still suppresses it.
     with pytest.raises(IrdcError, match="no class cat: it has horse, cow, dog, person"):
         labels("--classes", "cat")
     with pytest.raises(IrdcError, match="from 0 to 1, not 50"):
