@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -20,14 +21,11 @@ IRDC = Path(sys.executable).with_name("irdc")
 SAMPLES = 4
 
 
-def seconds(job: Callable[[], object], repeats: int = 1) -> float:
+def seconds(
+    job: Callable[[], object], repeats: int = 1, clock: Callable[[], float] = time.perf_counter
+) -> float:
     """The shortest of several runs."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - start)
-    return min(times)
+    return min(timeit.repeat(job, timer=clock, repeat=repeats, number=1))
 
 
 def command(label: str, *arguments: str | Path, repeats: int = 1) -> float:
@@ -64,7 +62,8 @@ def main(scratch: Path) -> None:
         image = np.random.default_rng(0).integers(
             0, 256, (cpu.spec.height, cpu.spec.width, 3), np.uint8
         )
-        ours, theirs = seconds(partial(cpu.run, image), 20), seconds(partial(qonnx.run, image), 2)
+        ours = seconds(partial(cpu.run, image), 20, time.process_time)
+        theirs = seconds(partial(qonnx.run, image), 2, time.process_time)
         print(
             f"a frame of {name}: cpu {1e3 * ours:.1f} ms, "
             f"qonnx's executor {1e3 * theirs:,.0f} ms, {theirs / ours:.0f}× as long"
