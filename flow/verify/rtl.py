@@ -38,7 +38,8 @@ def is_long(bundle: Bundle, pictures: Sequence[np.ndarray]) -> bool:
 
 def simulate(bundle: Bundle, pictures: Sequence[np.ndarray], **options: Any) -> list[Inference]:
     """`options` are those of `SimulatedBoard`."""
-    board = SimulatedBoard(bundle.folder, **{"optimise": is_long(bundle, pictures)} | options)
+    options.setdefault("optimise", is_long(bundle, pictures))
+    board = SimulatedBoard(bundle.folder, **options)
     with closing(Accelerator(bundle, board, self_test=False)) as accelerator:
         return list(accelerator.stream(pictures, KEEP_ALL))
 
