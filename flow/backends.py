@@ -56,14 +56,13 @@ def open_detector(
     if is_bundle and image_size:
         _check_size(folder, image_size)
     if backend == "sim":
-        from irdc.hw.driver.accelerator import Accelerator
-        from irdc.sim.board import SimulatedBoard
+        from irdc.sim.engines import simulated
 
         if not is_bundle:
             from irdc.flow.bundle import cached_bundle
 
             folder = cached_bundle(model, board=SIMULATED_BOARD, image_size=image_size)
-        return Detector(Accelerator(Bundle.open(folder), SimulatedBoard(folder)))
+        return Detector(simulated(Bundle.open(folder)))
 
     if backend != "pynq":
         raise IrdcError(f"no back end {backend}: give cpu, sim or pynq")

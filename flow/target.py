@@ -25,6 +25,7 @@ class Target:
     schedule: str | None = None  # None lets the compiler choose.
     budget: Mapping[str, float] = field(default_factory=dict)  # The user's caps, shell included.
     hardware: Mapping[str, Any] | None = None  # The parameters of an existing looped design.
+    video: bool = False  # The design takes AXI4-Stream video, and has no registers or memory ports.
 
     def __post_init__(self) -> None:
         if self.fps is not None and not 1e-3 <= self.fps < math.inf:
@@ -36,3 +37,5 @@ class Target:
             )
         if self.schedule not in (None, *SCHEDULES):
             raise IrdcError(f"the schedule must be dataflow or looped, not {self.schedule}")
+        if self.video and self.schedule != DATAFLOW:
+            raise IrdcError("only a dataflow design can take video: a looped one works from memory")

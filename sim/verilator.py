@@ -167,13 +167,17 @@ def environment(executable: Path, test_module: str, results: Path) -> dict[str, 
 
 
 def run(
-    executable: Path, test_module: str, cwd: Path, extra_env: Mapping[str, str] | None = None
+    executable: Path,
+    test_module: str,
+    cwd: Path,
+    extra_env: Mapping[str, str] | None = None,
+    plusargs: Sequence[str] = (),
 ) -> None:
     """Run a module of cocotb tests in `cwd`, where `$readmemh` looks, and raise if any fails."""
     results = cwd / "results.xml"
     results.unlink(missing_ok=True)
     done = subprocess.run(
-        [executable],
+        [executable, *plusargs],
         cwd=cwd,
         env={**environment(executable, test_module, results), **(extra_env or {})},
         stdout=subprocess.PIPE,

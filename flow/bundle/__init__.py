@@ -99,6 +99,7 @@ def build(
     schedule: str | None = None,
     budget: Sequence[str] = (),
     hardware: Path | None = None,
+    video: bool = False,
     synthesise: bool = False,
     bitstream: bool = False,
 ) -> dict[str, Any]:
@@ -107,10 +108,13 @@ def build(
     `output` is new, empty or an earlier bundle, which stays whole until the new one is.
     `clock_mhz` is the most that the design will run at. Without it, Vivado finds the fastest.
     `hardware` is a looped bundle, whose design and bitstream the new one shares.
+    `video` makes an IP that takes AXI4-Stream video, for the user's own block design.
     `synthesise` measures the design with Yosys, and `bitstream` runs Vivado if there is none yet.
     """
     model = model if isinstance(model, models.Choice) else models.Choice(str(model))
-    target = target_for(board, fps, clock_mhz, schedule, budget, hardware)
+    target = target_for(board, fps, clock_mhz, schedule, budget, hardware, video)
+    if video and bitstream:
+        raise IrdcError("a design that takes video needs your own block design for its bitstream")
     aim_mhz = clocks.AIM_MHZ[target.board.family] if clock_mhz is None else target.clock_mhz
     if hardware:
         aim_mhz = read_json(hardware / REPORT).get("aim_mhz", aim_mhz)

@@ -10,7 +10,7 @@ from pathlib import Path
 from irdc.flow.boards import Board, load_board
 from irdc.flow.bundle import clocks, folders
 from irdc.flow.hardware import room
-from irdc.flow.target import DEFAULT_CLOCK_MHZ, LOOPED, Target
+from irdc.flow.target import DATAFLOW, DEFAULT_CLOCK_MHZ, LOOPED, Target
 from irdc.hw.driver.errors import IrdcError
 
 _CAP = re.compile(r"(?:(?P<name>[\w-]+)=)?(?P<amount>\d+\.?\d*|\.\d+)(?P<unit>[%k]?)")
@@ -68,14 +68,17 @@ def target_for(
     schedule: str | None = None,
     budget: Sequence[str] = (),
     hardware: Path | None = None,
+    video: bool = False,
 ) -> Target:
     """The clock becomes the fastest that the board can make without going over it."""
     if isinstance(board, str | Path):
         board = load_board(board)
     if hardware:
         fixed = _of_hardware(hardware, fps)
-        if budget or schedule not in (None, LOOPED):
-            raise IrdcError("--hardware fixes the design, so leave out --budget and --schedule")
+        if budget or video or schedule not in (None, LOOPED):
+            raise IrdcError(
+                "--hardware fixes the design, so leave out --budget, --schedule and --video"
+            )
         if board and board != fixed.board:
             raise IrdcError(f"{hardware} was built for {fixed.board.name}: leave out --board")
         if (
@@ -87,5 +90,6 @@ def target_for(
     if not board:
         raise IrdcError("give a board with --board, or a looped bundle with --hardware")
     clock_mhz = DEFAULT_CLOCK_MHZ if clock_mhz is None else clock_mhz
-    asked = Target(board, clock_mhz, fps, schedule, read_budget(budget, board))
+    schedule = schedule or (DATAFLOW if video else None)
+    asked = Target(board, clock_mhz, fps, schedule, read_budget(budget, board), video=video)
     return replace(asked, clock_mhz=clocks.at_most(board, clock_mhz)[0].mhz)

@@ -4,7 +4,6 @@ import re
 import shlex
 import shutil
 import subprocess
-from itertools import groupby
 from pathlib import Path
 
 from irdc import hw
@@ -12,6 +11,7 @@ from irdc.flow.bundle import clocks
 from irdc.flow.hardware import shell
 from irdc.flow.target import Target
 from irdc.flow.templates import TEMPLATES
+from irdc.hw.driver.bundle import Bundle
 from irdc.hw.driver.errors import IrdcError
 from irdc.hw.progress import tell, working
 
@@ -49,6 +49,10 @@ def write_project(
     """Write bundle/vivado, once bundle/rtl is complete. It names no path outside the bundle."""
     folder, board = bundle / "vivado", target.board
     shutil.copytree(SCRIPTS, folder, dirs_exist_ok=True)
+    if target.video:
+        ports, masters = shell.video_ports(len(Bundle.open(bundle).spec.heads)), []
+    else:
+        ports, masters = shell.ports(board, engines), _masters(target, engines)
     choices = clocks.at_most(board, aim_mhz)[:_CLOCKS_TRIED]
     words = {
         "id": str(identity),
@@ -60,7 +64,7 @@ def write_project(
     }
     lists = {
         "clocks": ["{{{:g} {} {}}}".format(*clock) for clock in choices],
-        "masters": _masters(target, engines),
+        "masters": masters,
         "memories": sorted(tcl_word(path.name) for path in (bundle / "rtl").glob("*.mem")),
     }
     lines = [f"set {name} {tcl_word(value)}" for name, value in words.items()]
@@ -68,9 +72,7 @@ def write_project(
         lines += [f"set {name} {{", *(f"  {item}" for item in items), "}"]
     (folder / "settings.tcl").write_text("\n".join(lines) + "\n")
 
-    grouped = groupby(shell.ports(board, engines), lambda port: port.name.rpartition("_")[0])
-    buses = {bus: list(ports) for bus, ports in grouped}
-    wrapper = TEMPLATES.get_template("irdc_wrapper.v.jinja").render(buses=buses)
+    wrapper = TEMPLATES.get_template("irdc_wrapper.v.jinja").render(ports=ports)
     (folder / "irdc_wrapper.v").write_text(wrapper)
 
 

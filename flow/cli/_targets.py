@@ -38,6 +38,11 @@ def target_arguments(parser: argparse.ArgumentParser) -> None:
         help="design for this clock, and run no faster "
         "(default: design for 100, and run as fast as Vivado proves)",
     )
+    parser.add_argument(
+        "--video",
+        action="store_true",
+        help="a Vivado IP that takes AXI4-Stream video and gives streams, with no processor",
+    )
     image_size_argument(parser)
     untrained_arguments(parser)
 
@@ -55,4 +60,5 @@ def options_of(args: argparse.Namespace) -> dict[str, Any]:
         "clock_mhz": args.clock,
         "schedule": args.schedule,
         "budget": args.budget,
+        "video": args.video,
     }

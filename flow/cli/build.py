@@ -64,8 +64,9 @@ def run(args: argparse.Namespace) -> None:
             f"so the clock is {target.clock_mhz:g} MHz",
             file=sys.stderr,
         )
-    with_vivado = vivado.available() and not args.no_vivado
+    with_vivado, as_ip = vivado.available() and not args.no_vivado, args.ip or args.video
     name, origin = f"{model.label}-{target.board.name}", bundle.origin_of(model, target)
+    name += "-video" * args.video
     with nullcontext(args.output) if args.output else folders.default(name, origin) as output:
         report = bundle.build(
             model,
@@ -74,13 +75,13 @@ def run(args: argparse.Namespace) -> None:
             **options,
             hardware=args.hardware,
             synthesise=args.synth,
-            bitstream=with_vivado and not args.ip,
+            bitstream=with_vivado and not as_ip,
         )
-    if with_vivado and args.ip:
+    if with_vivado and as_ip:
         vivado.run(output, vivado.PACKAGE)
     print(json.dumps(report) if args.json else summarise(report))
     print(f"Wrote {output}", file=sys.stderr)
-    if not with_vivado and (args.ip or not (output / folders.BITSTREAM).exists()):
-        product, script = ("IP", vivado.PACKAGE) if args.ip else ("bitstream", vivado.BUILD)
+    if not with_vivado and (as_ip or not (output / folders.BITSTREAM).exists()):
+        product, script = ("IP", vivado.PACKAGE) if as_ip else ("bitstream", vivado.BUILD)
         command = vivado.command(output, script)
         print(f"For the {product}, run where Vivado is:\n  {command}", file=sys.stderr)

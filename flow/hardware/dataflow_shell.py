@@ -43,6 +43,11 @@ class Shell(ABC):
         return self.spec.height * self.spec.width // self.pixels
 
     @property
+    def values(self) -> int:
+        """Those of the largest head."""
+        return max(head.cells * head.channels for head in self.spec.heads)
+
+    @property
     def cap(self) -> str:
         """Why `cycles` is no less, as a clause."""
         if self.cycles > self.beats:
@@ -145,8 +150,7 @@ class MemoryShell(Shell):
         both = max(alone(less), SHARING * memory.total_cycles(2 * less, clock_mhz))
         rest = max(alone(more - less), memory.total_cycles(more - less, clock_mhz))
         writing = sum(_words(head) + -(-_words(head) // BURST_BEATS) for head in heads)
-        elements = max(head.cells * head.channels for head in heads)
-        return max(self.beats, math.ceil(both + rest), writing, elements)
+        return max(self.beats, math.ceil(both + rest), writing, self.values)
 
     @property
     def latency(self) -> int:
@@ -208,7 +212,55 @@ class WideShell(MemoryShell):
 
     @property
     def resources(self) -> Resources:
-        return super().resources + Resources(lut=700, ff=550)
+        lanes = self.pixels * self.channels
+        # Each byte of a beat is chosen from every place in a word where a beat can start.
+        inputs = math.lcm(lanes, WORD_BYTES)
+        counters = 3 * self.beats.bit_length()
+        return super().resources + Resources(lut=400 + 11 * inputs, ff=455 + 4 * inputs + counters)
+
+
+class VideoShell(Shell):
+    """It takes AXI4-Stream video of the network's size, and gives a stream for each head."""
+
+    module = "irdc_video_shell"
+
+    @property
+    def feed(self) -> str:
+        return feeds.VIDEO
+
+    @property
+    def ports(self) -> tuple[shell.Port, ...]:
+        return shell.video_ports(len(self.spec.heads))
+
+    @property
+    def connections(self) -> dict[str, str]:
+        heads = range(len(self.spec.heads))[::-1]
+        return {
+            f"m_axis_{signal}": "{" + ", ".join(f"m_axis_head{k}_{signal}" for k in heads) + "}"
+            for signal in ("tdata", "tkeep", "tlast", "tvalid", "tready")
+        }
+
+    @property
+    def cycles(self) -> int:
+        return max(self.beats, self.values)
+
+    @property
+    def cap(self) -> str:
+        return "each head gives one value a cycle" if self.values > self.beats else super().cap
+
+    @property
+    def latency(self) -> int:
+        return 3
+
+    @property
+    def memory_bytes(self) -> int:
+        return 0
+
+    @property
+    def resources(self) -> Resources:
+        counted = self.beats, *(head.cells * head.channels for head in self.spec.heads)
+        bits, heads = sum((count - 1).bit_length() for count in counted), len(self.spec.heads)
+        return Resources(lut=45 + 22 * heads + bits // 3, ff=90 + 37 * heads + bits)
 
 
 def _check(spec: Spec) -> None:
@@ -226,6 +278,8 @@ def _check(spec: Spec) -> None:
 def choices(spec: Spec, target: Target, grey: bool = False) -> list[Shell]:
     """The shells for a core, each faster than the last. A `grey` core can take grey pixels."""
     _check(spec)
+    if target.video:
+        return [VideoShell(spec, target)]
     found: list[Shell] = [ScalingShell(spec, target)]
     needs_more = target.fps and target.fps * found[0].cycles > target.clock_mhz * 1e6
     if needs_more or (not target.fps and spec.height * spec.width <= SMALL_INPUT):

@@ -19,6 +19,11 @@ class Port(NamedTuple):
     width: int
 
     @property
+    def bus(self) -> str | None:
+        """The AXI interface that it belongs to."""
+        return self.name.rpartition("_")[0] if self.name.startswith(("s_axi", "m_axi")) else None
+
+    @property
     def declaration(self) -> str:
         bits = f"[{self.width - 1}:0] " if self.width > 1 else ""
         return f"{self.direction:6} wire {bits}{self.name}"
@@ -27,7 +32,7 @@ class Port(NamedTuple):
 def _interface(prefix: str, master: bool, **channels: dict[str, int]) -> list[Port]:
     ports = []
     for channel, payload in channels.items():
-        sends = master == (channel in ("aw", "w", "ar"))
+        sends = master == (channel in ("aw", "w", "ar", "t"))
         for signal, width in {**payload, "valid": 1, "ready": 1}.items():
             drives = sends != (signal == "ready")
             ports.append(
@@ -65,6 +70,14 @@ def ports(board: Board, engines: int) -> tuple[Port, ...]:
             r={"data": bits, "resp": 2, "last": 1},
         )
     return tuple(found)
+
+
+def video_ports(heads: int) -> tuple[Port, ...]:
+    """The same, for a design that takes video."""
+    found = _interface("s_axis_video", master=False, t={"data": 24, "user": 1, "last": 1})
+    for k in range(heads):
+        found += _interface(f"m_axis_head{k}", master=True, t={"data": 16, "keep": 2, "last": 1})
+    return (*found, Port("faults_o", "output", 4))
 
 
 def write_top(render: Callable[[int], str], modules: Iterable[str], folder: Path) -> int:

@@ -14,13 +14,12 @@ from irdc.flow.hardware.memory import to_bits, to_hex
 from irdc.flow.templates import TEMPLATES
 from irdc.flow.verify.mismatch import MismatchError
 from irdc.hw.driver import feeds
-from irdc.hw.driver.accelerator import Accelerator
 from irdc.hw.driver.bundle import Bundle
 from irdc.hw.driver.decode import KEEP_ALL
 from irdc.hw.driver.detector import Inference
 from irdc.hw.driver.letterbox import letterbox
 from irdc.model import outputs
-from irdc.sim.board import SimulatedBoard
+from irdc.sim.engines import simulated
 
 WAVES = "waveform"  # What irdc writes the file as.
 SHORT_RUN = 150_000  # Cycles. For fewer, optimising a simulator takes longer than it saves.
@@ -37,11 +36,10 @@ def is_long(bundle: Bundle, pictures: Sequence[np.ndarray]) -> bool:
 
 
 def simulate(bundle: Bundle, pictures: Sequence[np.ndarray], **options: Any) -> list[Inference]:
-    """`options` are those of `SimulatedBoard`."""
+    """`options` are those of `simulated`."""
     options.setdefault("optimise", is_long(bundle, pictures))
-    board = SimulatedBoard(bundle.folder, **options)
-    with closing(Accelerator(bundle, board, self_test=False)) as accelerator:
-        return list(accelerator.stream(pictures, KEEP_ALL))
+    with closing(simulated(bundle, self_test=False, **options)) as engine:
+        return list(engine.stream(pictures, KEEP_ALL, len(pictures)))
 
 
 def simulate_with_taps(

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import IrdcError
-from .feeds import FEEDS, SCALER
+from .feeds import FEEDS, SCALER, VIDEO
 from .letterbox import Picture
 from .looped import Executable
 from .memory import Memory
@@ -68,6 +68,13 @@ class Bundle:
             raise IrdcError(f"{path} is damaged: it has no {key}") from None
         except (AttributeError, OSError, TypeError, ValueError) as error:
             raise IrdcError(f"cannot read {path}: {error}") from None
+
+    def check_has_registers(self) -> None:
+        if self.feed == VIDEO:
+            raise IrdcError(
+                f"{self.folder} was built with --video, so it has no registers for the driver: "
+                "read its streams, and give them to irdc_driver.video.Decoder"
+            )
 
     def executable(self) -> Executable | None:
         """A looped design's program and weights, if they are whole and belong to this bundle."""

@@ -10,7 +10,7 @@ from .tiles import Tiled, Window, as_tiled, crops
 
 SCALER = "scaler"  # The shell scales pictures of any size.
 RGB, GREY = "rgb", "grey"  # It reads the network's input, which the driver has made.
-VIDEO = "video"  # There is no shell: pictures come as AXI4-Stream video.
+VIDEO = "video"  # Pictures come as AXI4-Stream video, past the driver.
 FEEDS = SCALER, RGB, GREY, VIDEO
 
 LUMA = 38, 75, 15  # ITU-R BT.601, in 128ths. A grey pixel keeps its value.

@@ -47,6 +47,7 @@ class PynqDevice:
     """Loads the bundle's bitstream and sets its clock."""
 
     def __init__(self, bundle: Bundle) -> None:
+        bundle.check_has_registers()
         bitstream = bundle.folder / "irdc.bit"
         for path in bitstream, bitstream.with_suffix(".hwh"):
             if not path.is_file():

@@ -9,6 +9,7 @@ set here [file dirname [file normalize [info script]]]
 set project [file join $here project]
 source [file join $here common.tcl]
 source [file join $here clock.tcl]
+if {![llength $masters]} {fail "this design takes video: run package_ip.tcl for your block design"}
 
 proc implement {mhz} {
   constrain $mhz

@@ -89,6 +89,7 @@ class SimulatedBoard:
         seed: int = 1,
     ) -> None:
         bundle = Bundle.open(folder)
+        bundle.check_has_registers()
         rtl = bundle.folder / "rtl"
         ports = {
             "MEMORY_PORTS": bundle.engines * bundle.memory.engine_ports,

@@ -18,6 +18,8 @@ from irdc.flow.cli import main
 from irdc.flow.hardware import shell
 from irdc.hw.driver.bundle import Bundle
 from irdc.hw.driver.errors import IrdcError
+from irdc.sim import verilator
+from irdc.sim.board.device import design_sources
 
 MODEL = Path(__file__).parents[1] / "stored" / "model.onnx"
 FILES = {
@@ -198,6 +200,21 @@ def test_the_ip_has_every_source_and_memory(bundle):
     assert ["top", "irdc_wrapper", "sources_1"] in calls(folder, "set_property")
     assert str(folder / "vivado/ip") in calls(folder, "ipx::package_project")[0]
     assert calls(folder, "ipx::save_core") == [["core"]]
+
+
+def test_a_design_for_video_is_packaged_with_its_streams_named(stand_in, tmp_path):
+    folder = tmp_path / "b"
+    assert main(["build", str(MODEL), "--board", "pynq-z2", "--video", "-o", str(folder)]) == 0
+    assert calls(folder, "ipx::save_core") == [["core"]]
+    wrapper, heads = folder / "vivado" / "irdc_wrapper.v", len(Bundle.open(folder).spec.heads)
+    buses = ["s_axis_video", *(f"m_axis_head{k}" for k in range(heads))]
+    text = wrapper.read_text()
+    assert re.findall(r"interface:axis:1.0 (\w+) TLAST", text) == buses
+    assert f"ASSOCIATED_BUSIF {':'.join(buses)}," in text and "aximm" not in text
+    sources = design_sources(folder / "rtl")
+    verilator.verilate("--lint-only", "-Wno-WIDTH", "--top-module", wrapper.stem, *sources, wrapper)
+    with pytest.raises(IrdcError, match="takes video: run package_ip"):
+        vivado.run(folder)
 
 
 def test_a_missing_memory_file_fails_before_synthesis(bundle):
