@@ -65,4 +65,4 @@ def scaler_cycles(spec: Spec, board: Board, clock_mhz: float) -> int:
 
 def resources(board: Board, engines: int) -> Resources:
     """The shell and its docks, fitted to Yosys's synth_xilinx."""
-    return Resources(lut=1925 + 925 * engines, ff=1975 + 845 * engines, dsp=6)
+    return Resources(lut=1735 + 785 * engines, ff=1425 + 840 * engines, dsp=6)

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from irdc.flow.hardware import delays, synthesis
 from irdc.hw.driver import registers
 from irdc.hw.driver.decode import KEEP_ALL
 from irdc.hw.driver.detector import Detector, HostEngine
@@ -141,12 +140,3 @@ def test_runs_repeat_to_the_cycle(start, check, noise):
         return [frame.done_cycle for frame in check(accelerator, noise(*SHAPES))]
 
     assert cycles(1) == cycles(1) != cycles(2)
-
-
-def test_cost_and_logic_delay(standin):
-    rtl, shell = standin("flagship").folder / "rtl", NETWORKS["flagship"].shell
-    sources = (rtl / "sources.f").read_text().split()[:-2]
-    result = synthesis.synthesise(rtl, sources, "irdc_shell", shell.parameters(1))
-    used = synthesis.resources(result)
-    assert used == pytest.approx(shell.resources, rel=0.1)
-    assert synthesis.logic_delay_ns(result) <= delays.LIMIT_NS

@@ -54,6 +54,7 @@ module irdc_shell_collector
   wire take = in_tvalid_i && in_tready_o;
   wire keep = !FILTER || last_cell || hit_q || (IS_SCORE[at_q] && $signed(in_tdata_i) >= level_q);
   wire [AW:0] waiting = (ending_q ? end_q : kept_q) - offered_q;
+  wire whole_burst = waiting[AW:4] != '0;
   wire [AW:0] next = written_q + 1'b1;
   wire [LW-1:0] next_line = write_o.line[LW-1:0] + 1'b1;
 
@@ -82,9 +83,9 @@ module irdc_shell_collector
 
   always_ff @(posedge clk_i) begin
     level_q       <= level;
-    write_valid_o <= ending_q || waiting >= 16;
-    write_o.len   <= waiting >= 16 ? 4'd15 : waiting[3:0] - 1'b1;
-    write_o.last  <= ending_q && waiting <= 16;
+    write_valid_o <= ending_q || whole_burst;
+    write_o.len   <= whole_burst ? 4'd15 : waiting[3:0] - 1'b1;
+    write_o.last  <= ending_q && (!whole_burst || waiting == 16);
 
     if (take) begin
       at_q  <= cell_end ? CW'(2) : at_q + 1'b1;
