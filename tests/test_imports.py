@@ -32,7 +32,7 @@ FORBIDDEN = {
     "flow/verify": ("irdc.flow.cli",),
 }
 # Benches, and what they share, may use the flow to build what they simulate.
-BENCHES = "test_*.py", "conftest.py", "standin.py", "sim/networks/*"
+BENCHES = "test_*.py", "conftest.py", "standin.py", "side_by_side.py", "sim/networks/*"
 
 
 def imported(folder):
