@@ -27,11 +27,9 @@ def check_timing():
         report = json.loads((folder / "report.json").read_text())
         settled = results[1 if len(results) < 8 else len(results) // 2 :]
         period = (settled[-1].done_cycle - settled[0].done_cycle) / (len(settled) - 1)
-        # When the memory sets the period, reads and writes get in each other's way unevenly.
-        tolerance = 0.08 if "read the picture and write" in report["bottleneck"] else 0.01
-        assert period == pytest.approx(report["cycles_per_frame"], rel=tolerance)
+        assert period == pytest.approx(report["cycles_per_frame"], rel=0.01)
         assert results[0].latency_cycles == pytest.approx(
-            report["latency_cycles"], rel=max(latency_tolerance, tolerance)
+            report["latency_cycles"], rel=latency_tolerance
         )
 
     return check
