@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from irdc.flow.hardware.netlist import MOST_LOADS
 from irdc.flow.hardware.resources import NAMES
 
 Report = dict[str, Any]
@@ -69,8 +70,11 @@ def notes(report: Report) -> list[str]:
         found.append(
             f"Yosys gives {report['logic_delay_ns']:.2f} ns of logic delay, without routing."
         )
-    if "largest_fanout" in report:
-        found.append(f"The busiest net, the clock aside, has {report['largest_fanout']:,} loads.")
+    if loads := report.get("largest_fanout"):
+        over = f" That is over irdc's bound of {MOST_LOADS:,}, and may lower the clock."
+        found.append(
+            f"The busiest net, the clock aside, has {loads:,} loads.{over * (loads > MOST_LOADS)}"
+        )
     if report.get("untrained"):
         found.append("The weights are random: this bundle shows size and speed, and finds nothing.")
     if report["input_adapted"]:

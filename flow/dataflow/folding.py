@@ -14,6 +14,7 @@ from irdc.flow.dataflow.units.base import Unit
 from irdc.flow.dataflow.units.buffer import Buffer
 from irdc.flow.dataflow.units.matrix import Matrix
 from irdc.flow.dataflow.units.window import Window
+from irdc.flow.hardware.memory import QUICK_LUT_WORDS, Memory
 from irdc.flow.hardware.resources import Resources
 
 PRICE_ROUNDS = 7
@@ -36,6 +37,11 @@ def _table(costs: Iterable[Resources]) -> np.ndarray:
     return np.fromiter(chain.from_iterable(costs), float).reshape(-1, len(Resources._fields))
 
 
+def _slowness(memory: Memory) -> float:
+    """LUTs to charge a deep memory, so that it stays out of them while there is block RAM."""
+    return LUTS_PER_BLOCK * memory.copies * (memory.depth > QUICK_LUT_WORDS)
+
+
 class _Choices:
     """A unit's foldings for one period, with what each costs wherever its memories go."""
 
@@ -45,6 +51,8 @@ class _Choices:
         # [folding, memory, in LUTs or in block RAM, resource]
         costs = (m.cost(block) for each in memories for m in each for block in (False, True))
         self.memory = _table(costs).reshape(len(folds), -1, 2, len(Resources._fields))
+        slowness = [[_slowness(memory) for memory in each] for each in memories]
+        self.memory[:, :, 0, LUT] += np.reshape(slowness, (len(folds), -1))
         self.names = [memory.name for memory in memories[0]]
         self.logic = _table(fold.logic() + self._side_effects(fold) for fold in folds)
 
@@ -82,7 +90,9 @@ def keeps_up(unit: Unit, period: int) -> bool:
 def _place_buffer(unit: Unit, prices: np.ndarray) -> Unit:
     if not isinstance(unit, Buffer):
         return unit
-    return min((unit, replace(unit, block=("words",))), key=lambda each: each.resources() @ prices)
+    in_luts = unit.resources() + Resources(lut=sum(map(_slowness, unit.memories())))
+    in_block = replace(unit, block=("words",))
+    return in_block if in_block.resources() @ prices < in_luts @ prices else unit
 
 
 def _balanced(design: Folded, budget: Resources) -> Folded:

@@ -18,6 +18,7 @@ BLOCK_WIDTHS = {
     16384: (1, 2),
     32768: (0, 1),
 }
+QUICK_LUT_WORDS = 1024  # To pick among more words in LUTs takes too long for 200 MHz.
 LUT_COLUMN = 512  # The LUTs of a ROM that share an address.
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+MOST_LOADS = 1024  # On one net, which leaves routing a fair chance at 200 MHz.
 CONSTANTS = {"$false", "$true", "$undef"}
 CLOCK_PINS = {"CLK", "WCLK", "CLKARDCLK", "CLKBWRCLK"}
 

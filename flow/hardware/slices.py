@@ -10,7 +10,7 @@ LUTS = 4
 CELLS = 8  # LUTs and flip-flops together.
 LOST_TO_A_CARRY, LOST_TO_A_CONTROL_SET = 0.2, 0.5
 
-# What Yosys finds in irdc's own designs, for estimates.
+# About what Yosys finds in irdc's own designs, for estimates.
 CARRIES_PER_LUT, CONTROL_SETS_PER_LUT = 0.11, 0.025
 
 

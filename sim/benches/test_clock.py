@@ -30,6 +30,8 @@ from irdc.flow.dataflow.units.window import Window
 from irdc.flow.graph import BIT
 from irdc.flow.graph.ops.pool import ABS_MAX, SUM
 from irdc.flow.hardware import delays, synthesis
+from irdc.flow.hardware.memory import QUICK_LUT_WORDS
+from irdc.flow.hardware.netlist import MOST_LOADS
 from irdc.flow.hardware.resources import Resources
 from irdc.model.integer.types import Integer
 from irdc.sim.benches import side_by_side
@@ -104,7 +106,7 @@ def awkward_units():
         in_block_ram(Tile(**many, in_type=BYTE, to_channels=1536)),
         in_block_ram(Buffer(**many, in_type=BYTE, depth=5000)),
         in_block_ram(Dsf(shape=(4, 4, 512), in_type=BYTE, sigmoid=draw(0, 256, 256), **gate)),
-        Buffer(**many, in_type=BYTE, depth=500),
+        Buffer(**many, in_type=Integer(3, False), depth=QUICK_LUT_WORDS),
         BitPlanes(**many, in_type=Integer(4, True), lanes=8),
         Concat(**many, in_type=BYTE, other_type=BYTE, other_channels=300),
         Fork(**few, in_type=BYTE, outputs=tuple("abcdef")),
@@ -122,6 +124,14 @@ def result(tmp_path_factory):
 def test_no_path_is_too_slow(result):
     late = delays.endpoints(synthesis.netlist(result), delays.LIMIT_NS)
     assert not {end.name: end.picoseconds for end in late}
+
+
+def test_no_net_has_too_many_loads(result):
+    """Here all the units share one reset, where a design gives each its own."""
+    netlist = synthesis.netlist(result)
+    inverted = {c.nets["O"] for c in netlist.cells if c.kind == "INV" and c.nets["I"] == "rst_ni"}
+    busy = {net for net, loads in netlist.fanout().items() if loads > MOST_LOADS}
+    assert busy <= {"rst_ni", *inverted}
 
 
 def test_the_cost_model_agrees_with_yosys(result):

@@ -7,6 +7,7 @@ from irdc.flow import models
 from irdc.flow.boards import board_names, load_board
 from irdc.flow.bundle import steps
 from irdc.flow.dataflow import design
+from irdc.flow.hardware.memory import QUICK_LUT_WORDS
 from irdc.flow.target import DoesNotFit, Target
 
 Z2 = load_board("pynq-z2")
@@ -65,7 +66,10 @@ def test_a_lower_frame_rate_takes_less(flagship):
 
 
 def test_a_slow_design_keeps_its_weights_in_block_ram(flagship):
-    assert plan(flagship, load_board("kv260"), fps=60).report()["resources"]["lut"] < 12_000
+    planned = plan(flagship, load_board("kv260"), fps=60)
+    assert planned.report()["resources"]["lut"] < 12_000
+    for unit in planned.network.units:
+        assert all(m.name in unit.block for m in unit.memories() if m.depth > QUICK_LUT_WORDS)
 
 
 def test_a_budget_gets_the_fastest_design_within_it(flagship):

@@ -56,7 +56,7 @@ class Dsf(Gate, Unit):
             Memory("spatial", 8, self.pixels + 4),
             Memory("kernel", width, self.beats, read_only=True),
             Memory("sigmoid", 8, 256, read_only=True, copies=self.lanes),
-            *line("sums", self.lanes * (8 + clog2(self.pixels)), self.beats),
+            *line("sums", self.lanes * (8 + clog2(self.pixels)), self.beats - 1),
             *line("replay", width, self.beats),
         ]
 

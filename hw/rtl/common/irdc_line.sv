@@ -3,7 +3,7 @@
 
 module irdc_line #(
     parameter int unsigned WIDTH = 8,   // bits in a word
-    parameter int unsigned STEPS = 32,  // delay, at least 1
+    parameter int unsigned STEPS = 32,  // delay; 0 is a wire
     parameter bit          BLOCK = 0    // 1: block RAM, 0: LUTs
 ) (
     input  wire              clk_i,

@@ -35,8 +35,8 @@ module irdc_dsf_channel #(
   irdc_counter #(.COUNT(PIXELS)) u_pixel (
       .clk_i, .rst_ni, .step_i(valid_i && last_beat_i), .value_o(), .last_o(last_pixel)
   );
-  irdc_line #(.WIDTH(LANES * SumBits), .STEPS(BEATS), .BLOCK(BLOCK)) u_sums (
-      .clk_i, .rst_ni, .step_i(valid_i), .in_i(sum), .out_o(held)
+  irdc_line #(.WIDTH(LANES * SumBits), .STEPS(BEATS - 1), .BLOCK(BLOCK)) u_sums (
+      .clk_i, .rst_ni, .step_i(valid_i), .in_i(sum_q), .out_o(held)
   );
   irdc_delay #(.WIDTH(2), .STEPS(3)) u_mean (
       .clk_i, .rst_ni, .step_i(1'b1),
@@ -49,7 +49,7 @@ module irdc_dsf_channel #(
   wire leaves = waiting_q && (last_q || mean_valid);
 
   always_ff @(posedge clk_i) begin
-    sum_q <= sum;
+    if (valid_i) sum_q <= sum;
     if (mean_valid) begin
       mean_q <= mean;
       left_q <= last_q ? '0 : mean_q[LANES-1];
