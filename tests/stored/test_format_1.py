@@ -53,9 +53,10 @@ def test_its_export_builds_into_the_same_units():
     build, stored = steps.front(HERE / "model.onnx"), finn_ops.load(HERE / "finn.onnx")
     assert any(isinstance(operator, ops.DynamicScale) for operator in build.graph.operators)
     network = design.plan(build.graph, build.spec, Target(load_board("pynq-z2"))).network
-    for ours, theirs in zip(network.units, stored.units, strict=True):
-        assert (type(ours), ours.parameters()) == (type(theirs), theirs.parameters())
-        assert all(map(np.array_equal, ours.contents().values(), theirs.contents().values()))
+    assert list(map(type, network.units)) == list(map(type, stored.units))
+    image, _ = Bundle.open(HERE).test_frame()
+    ours, theirs = (list(each.run(image).values()) for each in (network, stored))
+    np.testing.assert_equal(ours, theirs)  # Every stream, however the units are folded.
 
 
 def test_a_run_resumes(tmp_path, capsys):
