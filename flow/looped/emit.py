@@ -1,42 +1,18 @@
 """The instructions of a tiled layer."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache
-
-import numpy as np
 
 from irdc.flow.hardware.arithmetic import ceil_div
 from irdc.flow.looped import weights
 from irdc.flow.looped.footprint import Footprint, Read, Tile
-from irdc.flow.looped.isa import BLOCK, SUM_BITS, TABLE_ENTRIES, WORD_BYTES, Fields, Target
-from irdc.flow.looped.layer import Layer, refuse
+from irdc.flow.looped.isa import BLOCK, TABLE_ENTRIES, WORD_BYTES, Fields, Target
+from irdc.flow.looped.layer import Layer
 from irdc.flow.looped.maps import Buffer, View
 from irdc.flow.looped.part import Part, Placing
-from irdc.flow.looped.post import CONSTANT_WORDS, GATE_WORD, Post
+from irdc.flow.looped.post import CONSTANT_WORDS, GATE_WORD
 from irdc.flow.looped.program import Constants, Program, linear
 from irdc.flow.looped.tiling import Job, Stretch, Tiling
-
-LARGEST_SUM = 2 ** (SUM_BITS - 1)
-SQUEEZED = LARGEST_SUM - LARGEST_SUM // 8  # The least that the array makes of a larger one.
-
-
-def _post(parts: list[Part]) -> Post:
-    """A group's post-processor, for the sums as the array gives them."""
-    layer = parts[0].layer
-    post = layer.post.picked(parts[0].lanes)
-    if layer.gate:
-        return post
-    once = [part for part in parts if part.phases == parts[0].phases]
-    excess, least, most = np.sum([weights.sums(part) for part in once], axis=0) >> 1
-    first = replace(post.first, bias=post.first.bias - post.first.gain * excess)
-    for ends in (least, most):
-        beyond = np.abs(ends) >= LARGEST_SUM
-        if (first(ends) != first(np.sign(ends) * SQUEEZED))[beyond].any():
-            raise refuse(layer.operators[0], f"its result depends on sums beyond {SQUEEZED:,}")
-    if not first.fits_first:
-        raise refuse(layer.operators[0], "its gains, biases or shift are too large for the engine")
-    return post._replace(first=first)
 
 
 def _outputs(layer: Layer) -> dict[str, View]:
@@ -72,8 +48,8 @@ class _Emitter:
             part: file.add(weights.packed(part)) for parts in tiling.groups for part in parts
         }
         self.constants: dict[Part, range] = {}
-        for parts in tiling.groups:
-            self.constants |= dict.fromkeys(parts, file.add(_post(parts).constants()))
+        for parts, post in zip(tiling.groups, tiling.posts, strict=True):
+            self.constants |= dict.fromkeys(parts, file.add(post.constants()))
         self.taps = cache(lambda part, where: file.add(part.tap_list(where)))
 
         self.fields = {

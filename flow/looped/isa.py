@@ -17,7 +17,7 @@ BLOCK, LANES, BEATS, SLOTS = (_NUMBERS[name] for name in ("Block", "Lanes", "Bea
 RUN_BLOCKS, RING_BLOCKS = _NUMBERS["RunBlocks"], _NUMBERS["RingBlocks"]
 TAP_ENTRIES, TABLE_ENTRIES = _NUMBERS["TapEntries"], _NUMBERS["TableEntries"]
 SUM_BITS, COARSE_BITS = _NUMBERS["SumBits"], _NUMBERS["CoarseBits"]
-SPILL_BITS, RUN_CYCLES = _NUMBERS["SpillBits"], _NUMBERS["RunCycles"]
+ARRAY_BITS, RUN_CYCLES = _NUMBERS["ArrayBits"], _NUMBERS["RunCycles"]
 INSTRUCTION_WORDS = _NUMBERS["InstructionWords"]
 WORD_BYTES = LANES // 8
 

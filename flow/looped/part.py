@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -46,7 +46,7 @@ class Part:
     channels: range  # Of the source, unless the layer is depthwise.
     taps: tuple[int, ...]  # Of the window.
     phases: tuple[Pair, ...]  # Of the pool's window.
-    pairs: bool = False
+    pairs: bool = False  # A step takes two channels.
     by_rows: bool = False  # Its tiles are single rows, which share the rows that they read.
     drains: bool = True
     commits: bool = True
@@ -105,61 +105,60 @@ class Part:
 
     # Steps
 
-    def _count(self, source: Source) -> int:
-        if self.kind == Kind.DEPTHWISE:
-            return 1
-        return ceil_div(source.view.channels, LANES if self.planar else 1)
+    @property
+    def threes(self) -> bool:
+        """Whether every other tap leaves its third channel to pair with that of the next."""
+        return self.pairs and all(view.channels == 3 for view in self.views)
+
+    @cached_property
+    def _counts(self) -> list[int]:
+        """The steps for each tap of each source, counting all planes as one."""
+        sources, each = self.footprint.sources, LANES if self.planar else 1 + self.pairs
+        counts = len(self.taps) * [
+            1 if self.kind == Kind.DEPTHWISE else ceil_div(source.view.channels, each)
+            for source in sources
+        ]
+        if self.threes:
+            counts[:-1:2] = [1] * (len(counts) // 2)
+        return counts
 
     @property
     def longest_tap(self) -> int:
-        return max(map(self._count, self.footprint.sources), default=1)
-
-    @cached_property
-    def _products(self) -> int:
-        """Steps for one block at one place of the pool's window, counting all planes as one."""
-        return len(self.taps) * sum(map(self._count, self.footprint.sources))
-
-    @property
-    def _side_halves(self) -> int:
-        return len((self.footprint if self.layer.own_side and self.drains else self.side).sources)
+        return max(self._counts, default=1)
 
     @property
     def _side_steps(self) -> int:
-        return self._side_halves * (1 + self.pairs)
-
-    @property
-    def lists(self) -> int:
-        return ceil_div(len(self.blocks), 1 + self.pairs)
+        return len((self.footprint if self.layer.own_side and self.drains else self.side).sources)
 
     @cached_property
     def _steps(self) -> int:
+        """For one block at one place of the pool's window."""
         planes = self.layer.activation_bits * self.layer.weight_bits if self.planar else 1
-        return self._products * planes + self._side_steps
+        return sum(self._counts) * planes + self._side_steps
 
     @property
     def drain_bound(self) -> bool:
         """Whether sums are made more quickly than they can leave."""
-        return self._steps < BEATS * (1 + self.pairs)
+        return self._steps < BEATS
 
     @cached_property
     def cycles(self) -> int:
         """For one turn of the banks."""
-        layer, steps = self.layer, self._steps
-        spacing = BEATS * self.drains + (self._side_steps > 1)
-        doubles = len(self.blocks) - self.lists
-        lists = doubles * max(steps, spacing + BEATS) + (self.lists - doubles) * max(steps, spacing)
-        return len(self.phases) * lists + (max(self.views[0].blocks, BEATS) if layer.gate else 0)
+        wide = self._side_steps > 1  # Its two steps are a block's beats apart.
+        each = max(self._steps - wide, BEATS * self.drains) + BEATS * wide
+        spatial = max(self.views[0].blocks, BEATS) if self.layer.gate else 0
+        return len(self.phases) * len(self.blocks) * each + spatial
 
-    @property
+    @cached_property
     def weight_words(self) -> int:
+        products = len(self.blocks) * sum(self._counts)
         if self.planar:
-            return self.lists * self._products * self.layer.weight_bits
-        spatial = self.views[0].blocks if self.layer.gate else 0
-        return ceil_div(self.lists * self._products + spatial, SLOTS)
+            return products * self.layer.weight_bits
+        return ceil_div(products + (self.views[0].blocks if self.layer.gate else 0), SLOTS)
 
     @property
     def entries(self) -> int:
-        each = len(self.taps) * len(self.footprint.sources) + self._side_steps
+        each = len(self._counts) + self._side_steps
         return max(len(self.phases) * each, 1) + bool(self.layer.gate)
 
     def _place(self, source: int, offset: Pair, where: Placing) -> dict[str, int]:
@@ -170,45 +169,45 @@ class Part:
         return place | {"word": place["word"] + where.rows[footprint.down.offsets.index(offset[0])]}
 
     def _side_places(self, phase: Pair, where: Placing) -> Iterator[dict[str, int]]:
-        """The high bytes, or a pair's second block, come first."""
+        """The high bytes come first."""
         if self.layer.own_side and self.drains:
             for source in reversed(range(len(self.footprint.sources))):
                 yield self._place(source, self.layer.offset(phase, 0), where)
         for source in reversed(range(len(self.side.sources))):
-            place = self.side.place(source, phase, where.pitch, where.banks)
-            yield from [place | {"word": place["word"] + 1}, place] if self.pairs else [place]
+            yield self.side.place(source, phase, where.pitch, where.banks)
 
     def tap_list(self, where: Placing) -> bytes:
         layer, entries = self.layer, []
         if layer.gate:
             entries.append({"count": self.views[0].blocks, "spatial": 1, "waits": 1, "drain": 1})
         for phase in self.phases:
+            operands = product(self.taps, range(len(self.footprint.sources)))
             listed = [
-                self._place(n, layer.offset(phase, tap), where) | {"count": self._count(source)}
-                for tap in self.taps
-                for n, source in enumerate(self.footprint.sources)
+                self._place(source, layer.offset(phase, tap), where) | {"count": count}
+                for (tap, source), count in zip(operands, self._counts, strict=True)
             ] or [SIDE_STEP.copy()]
             if layer.gate:
                 listed[0]["word"] += self.blocks.start
             listed += [place | SIDE_STEP for place in self._side_places(phase, where)]
             if self.drains:
-                listed[-max(self._side_steps, 1)]["waits"] = 1
+                for entry in listed[-max(self._side_steps, 1) :]:
+                    entry["waits"] = 1
                 listed[-1] |= {"drain": 1, "commit": self.commits and phase == self.phases[-1]}
             entries += listed
         return np.array([isa.pack("tap_t", entry) for entry in entries], "<u4").tobytes()
 
     def fields(self) -> Fields:
         """Of the run instruction, apart from where things are."""
-        layer, blocks = self.layer, len(self.blocks)
+        layer = self.layer
         stride = (self.footprint.row if self.by_rows else self.footprint).stride
         fields = {
             "kind": self.kind,
             "stride": stride,
             "side_stride": stride if layer.own_side else self.side.stride,
-            "last_block": (self.lists - 1) * (1 + self.pairs),
+            "last_block": len(self.blocks) - 1,
             "pairs": self.pairs,
-            "lone": blocks % 2,
-            "wide_side": self._side_halves > 1,
+            "threes": self.threes,
+            "wide_side": self._side_steps > 1,
             "tallies": not self.views,
             "coarse": layer.coarse,
         }
@@ -267,7 +266,7 @@ def parts_of(layer: Layer, kind: Kind, most_blocks: int, pairs: bool) -> Iterato
         edges.update(first for _, _, first in maps.starts(views))
     channel_edges = [*block_starts(layer), maps.channels_of(layer.source)]
     for start, stop in pairwise(sorted(edges)):
-        size = round_up(ceil_div(stop - start, ceil_div(stop - start, most_blocks)), 1 + pairs)
+        size = ceil_div(stop - start, ceil_div(stop - start, most_blocks))
         for first in range(start, stop, size):
             blocks = range(first, min(first + size, stop))
             used = np.any(layer.used[blocks.start : blocks.stop], axis=0)

@@ -111,7 +111,7 @@ class Scale:
         gain, bias, side_gain = map(spread, (self.gain, self.bias, self.side_gain))
         return replace(self, gain=gain, bias=bias, side_gain=side_gain)
 
-    def picked(self, lanes: slice | np.ndarray) -> Self:
+    def picked(self, lanes: slice) -> Self:
         gain, bias, side_gain = self.gain[lanes], self.bias[lanes], self.side_gain[lanes]
         return replace(self, gain=gain, bias=bias, side_gain=side_gain)
 
@@ -142,7 +142,7 @@ class Post(NamedTuple):
         first, second, third = (s.in_lanes(lanes) for s in (self.first, self.second, self.third))
         return Post(first, self.table, second, third)
 
-    def picked(self, lanes: slice | np.ndarray) -> "Post":
+    def picked(self, lanes: slice) -> "Post":
         first, second, third = (s.picked(lanes) for s in (self.first, self.second, self.third))
         return Post(first, self.table, second, third)
 

@@ -2,8 +2,9 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
@@ -11,21 +12,24 @@ import numpy as np
 
 from irdc.flow.graph.window import Pair
 from irdc.flow.hardware.arithmetic import ceil_div
-from irdc.flow.looped import isa
+from irdc.flow.looped import isa, weights
 from irdc.flow.looped.footprint import Footprint, Read, Tile
 from irdc.flow.looped.forms import forms_of
 from irdc.flow.looped.hardware import Hardware
-from irdc.flow.looped.isa import BLOCK, RUN_BLOCKS, SPILL_BITS, TAP_ENTRIES, WORD_BYTES, Kind
+from irdc.flow.looped.isa import BLOCK, RUN_BLOCKS, TAP_ENTRIES, WORD_BYTES, Kind
 from irdc.flow.looped.layer import Layer, refuse
 from irdc.flow.looped.part import Part, parts_of
-from irdc.flow.looped.post import CONSTANT_WORDS
+from irdc.flow.looped.post import CONSTANT_WORDS, Post
 from irdc.flow.looped.timing import RUN_OVERHEAD, Bus
+from irdc.flow.target import DoesNotFit
 
 # What the search tries: the blocks in a group, and the strips that a map is cut into.
 GROUP_BLOCKS, GROUPINGS = (RUN_BLOCKS, 16, 8, 4, 2, 1), 4
 STRIPS, WIDTHS = (1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256, 1024, 4096), 6
 OVERLAP_LOST = 0.05  # The units never overlap perfectly, so all of their time counts a little.
 BAND_ROOM = 0.35
+
+Kinds = Iterable[tuple[Kind, bool]]
 
 
 class Job(NamedTuple):
@@ -56,6 +60,10 @@ class Tiling:
     @property
     def parts(self) -> list[Part]:
         return [part for group in self.groups for part in group]
+
+    @cached_property
+    def posts(self) -> list[Post]:
+        return [weights.post_for(group) for group in self.groups]
 
     @property
     def runs(self) -> int:
@@ -147,26 +155,22 @@ def _sizes(parts: Sequence[Part], hardware: Hardware) -> Iterator[Pair]:
             return
 
 
-def _kinds(layer: Layer) -> Iterator[tuple[Kind, bool]]:
-    """Each kind of step that can do a layer, and whether it does two blocks at once."""
+def _kinds(layer: Layer) -> Kinds:
+    """Each kind of step that can do a layer, and whether it does two channels at once."""
     if layer.depthwise:
         yield Kind.DEPTHWISE, False
     elif any(view.upper for view in layer.source):
         yield Kind.DENSE, False
     else:
         yield Kind.XNOR, False
-        weights = np.abs(layer.weights) * layer.source[0].coding.step
-        most = (2**layer.activation_bits - 1) * weights.sum((1, 2, 3), np.int64).max()
-        packs = most < 2 ** (15 + SPILL_BITS) and (
-            weights.max() < 128 or layer.source[0].coding.step == 1
-        )
-        yield Kind.DENSE, bool(packs and layer.blocks > 1 and not any(v.upper for v in layer.side))
+        ends = np.array([layer.weights.min(), layer.weights.max()]) * layer.source[0].coding.step
+        yield Kind.DENSE, bool((ends == ends.astype(np.int8)).all())
 
 
-def _tilings(layer: Layer, hardware: Hardware) -> Iterator[Tiling]:
-    for kind, pairs in _kinds(layer):
+def _tilings(layer: Layer, kinds: Kinds, hardware: Hardware) -> Iterator[Tiling]:
+    for kind, pairs in kinds:
         counts: set[int] = set()
-        for most in GROUP_BLOCKS[: len(GROUP_BLOCKS) - pairs]:
+        for most in GROUP_BLOCKS:
             parts = list(parts_of(layer, kind, most, pairs))
             if len(parts) not in counts and all(_fits(part, hardware) for part in parts):
                 counts.add(len(parts))
@@ -202,11 +206,7 @@ def _loading(footprint: Footprint, tile: Tile, bus: Bus) -> np.ndarray:
 def _estimate(tiling: Tiling, hardware: Hardware, bus: Bus) -> float:
     """Rough cycles, taking the first group and the second tile to stand for all."""
     layer, groups, size = tiling.layer, tiling.groups, tiling.size
-    own, parts, pixels = (
-        groups[0],
-        tiling.parts,
-        math.prod(layer.shape),
-    )
+    own, parts, pixels = groups[0], tiling.parts, math.prod(layer.shape)
     run = _turns(tiling, hardware.rows) * sum(p.cycles for p in parts) + tiling.runs * RUN_OVERHEAD
 
     tile = tiling.tile(own[0], 0, (size[0] * (2 * size[0] <= layer.shape[1]), 0))
@@ -221,13 +221,13 @@ def _estimate(tiling: Tiling, hardware: Hardware, bus: Bus) -> float:
 
     words = sum(part.weight_words for part in parts)
     resident = words <= hardware.weight_words
-    weights = bus.streaming(WORD_BYTES * (BLOCK * words + CONSTANT_WORDS * layer.blocks))
-    all_weights = weights * (1 if len(own) == 1 and (tiling.by_group or resident) else tiling.tiles)
+    once = bus.streaming(WORD_BYTES * (BLOCK * words + CONSTANT_WORDS * layer.blocks))
+    all_weights = once * (1 if len(own) == 1 and (tiling.by_group or resident) else tiling.tiles)
     load, loaded = maps + all_weights
     store, stored = (pixels * copies * n for n in bus.storing(layer, len(own[0].blocks), size[1]))
 
     # The array waits for the first loads, and for any that have no room until it has finished.
-    waiting = source[0] + weights / len(groups) / 2
+    waiting = source[0] + once / len(groups) / 2
     if _room(own[-1], size, hardware) > 0.5:
         waiting += maps[0] - source[0]
     if own[0].weight_words > hardware.weight_words // 2 and not resident:
@@ -237,8 +237,16 @@ def _estimate(tiling: Tiling, hardware: Hardware, bus: Bus) -> float:
 
 
 def choose(layer: Layer, hardware: Hardware, bus: Bus) -> Tiling:
-    tilings = (tiling for form in forms_of(layer) for tiling in _tilings(form, hardware))
-    return min(tilings, key=lambda tiling: _estimate(tiling, hardware, bus))
+    def quickest(tilings: Iterable[Tiling]) -> Tiling:
+        return min(tilings, key=lambda tiling: _estimate(tiling, hardware, bus))
+
+    best = quickest(t for form in forms_of(layer) for t in _tilings(form, _kinds(form), hardware))
+    if not layer.depthwise:
+        try:
+            _ = best.posts
+        except DoesNotFit:  # Planes and pairs add a constant, which may be what is too large.
+            return quickest(_tilings(layer, [(Kind.DENSE, False)], hardware))
+    return best
 
 
 def _sliding(part: Part) -> Part:

@@ -24,7 +24,7 @@ from irdc.hw.driver.memory import BURST_BEATS, Memory
 # Cycles, from simulation.
 DISPATCH = 6  # From one instruction's end to the start of the unit's next.
 RUN_OVERHEAD = DISPATCH + 4 + RUN_CYCLES
-READ_DELAY, WRITE_DELAY = 14, 50  # Beyond the memory's own latency.
+READ_DELAY, WRITE_DELAY = 14, 52  # Beyond the memory's own latency.
 JOB = 80  # From a job's start to its first instruction's.
 BURSTS_IN_FLIGHT, BURST_TURNAROUND = 8, 3
 
@@ -85,6 +85,7 @@ class Bus:
             for target in targets
         ]
         steps = max(len(targets), 1) * (real * blocks + store["pixels"] - real)
+        steps <<= "tally" in store and blocks == 1  # A tally takes two cycles.
         cycles, size, busy, _ = map(sum, zip((0, 0, 0, 0), *costs, strict=True))
         return Cost(max(cycles, steps), size, busy, self.latency + WRITE_DELAY if targets else 4)
 

@@ -24,6 +24,9 @@ def _of_tallies(layer: Layer, coding: Coding) -> Layer:
     pixels, first = layer.window.taps, layer.post.first
     bias, shift = first.bias - first.gain * pixels * coding.zero, first.shift
     if coarse := pixels * coding.top >= MAX_TALLY:
+        if pixels * coding.top >= MAX_TALLY << COARSE_BITS:
+            most = ((MAX_TALLY << COARSE_BITS) - 1) // coding.top
+            raise refuse(layer.operators[0], f"it adds up more than {most:,} pixels")
         if first.gain.max() > 1 or shift < COARSE_BITS or (bias % 2**COARSE_BITS).any():
             raise refuse(layer.operators[0], f"its sums can reach {MAX_TALLY:,}")
         bias, shift = bias >> COARSE_BITS, shift - COARSE_BITS

@@ -33,5 +33,5 @@ async def counts_and_their_delay(dut):
             dut.weights_i[index].value = stored(weights)
         if cycle >= delay:
             earlier, filters = steps[cycle - delay]
-            expected = [LANES - (earlier ^ weights).bit_count() for weights in (*filters, ONES)]
+            expected = [LANES - (earlier ^ weights).bit_count() for weights in (*filters, 0)]
             assert list(int(dut.counts_o.value).to_bytes(BLOCK + 1, "little")) == expected

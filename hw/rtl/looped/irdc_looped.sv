@@ -105,7 +105,7 @@ module irdc_looped
   // Run
   step_t step;
   token_t token;
-  word_t pixels[ROWS], weights[Block];
+  word_t early_pixels[ROWS], pixels[ROWS], weights[Block];
   logic signed [SumBits-1:0] sums[Block];
   tally_t tallies[Block];
   logic [Block-1:0][15:0] results;
@@ -120,11 +120,12 @@ module irdc_looped
   irdc_looped_operands #(
       .ROWS(ROWS), .MAP_WORDS(MAP_WORDS), .WEIGHT_WORDS(WEIGHT_WORDS), .ULTRA(ULTRA)
   ) u_operands (
-      .clk_i, .fill_i(fill), .step_i(step), .pixels_o(pixels), .weights_o(weights)
+      .clk_i, .kind_i(run.kind), .fill_i(fill), .step_i(step),
+      .pixels_o(early_pixels), .weights_o(weights)
   );
   irdc_looped_array #(.ROWS(ROWS)) u_array (
-      .clk_i, .rst_ni, .run_i(run), .step_i(step), .pixels_i(pixels), .weights_i(weights),
-      .token_o(token), .sums_o(sums)
+      .clk_i, .rst_ni, .run_i(run), .step_i(step), .pixels_i(early_pixels), .pixels_o(pixels),
+      .weights_i(weights), .token_o(token), .sums_o(sums)
   );
   irdc_looped_post #(.ROWS(ROWS)) u_post (
       .clk_i, .rst_ni, .run_i(run), .fill_i(fill), .step_i(step), .pixels_i(pixels),

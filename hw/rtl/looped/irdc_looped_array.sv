@@ -1,16 +1,8 @@
-// ROWS x 16 accumulators, each a DSP slice behind 128 XNOR lanes. A row is a pixel, and a column
-// a filter. What a slice multiplies depends on the run's kind:
-//
-//   XNOR       its lanes' count, by the worth of the two bit planes
-//   DENSE      a channel of the pixel, by the weights of one filter or of two
-//   DEPTHWISE  the column's own channel, by its weight
-//
-// Planes of ±1 give count - 64. For planes of 0 and 1, count + ones - 128 is twice the lanes in
-// which both are 1, less a constant. So XNOR sums are halved as they leave, and the compiler moves
-// the constants into the bias.
+// ROWS x 16 sums, each in a DSP slice behind 128 XNOR lanes. A row is a pixel, and a column a
+// filter. irdc_looped_row has the arithmetic.
 //
 // Each row works a cycle behind the one before, so finished sums leave a row at a time with no
-// copy of them. sums_o comes nine cycles after token_o.
+// copy of them. A token comes 2 + lag(kind) cycles after its step, and sums_o nine after that.
 `default_nettype none
 
 module irdc_looped_array
@@ -20,153 +12,144 @@ module irdc_looped_array
 ) (
     input  wire                       clk_i,
     input  wire                       rst_ni,
-    /* verilator lint_off UNUSEDSIGNAL */
     input  wire run_t                 run_i,
+    /* verilator lint_off UNUSEDSIGNAL */
     input  wire step_t                step_i,
     /* verilator lint_on UNUSEDSIGNAL */
-    input  wire  [Lanes-1:0]          pixels_i[ROWS],   // four cycles after step_i
-    input  wire  [Lanes-1:0]          weights_i[Block],  // likewise
+    input  wire  [Lanes-1:0]          pixels_i[ROWS],    // three cycles after step_i
+    output logic [Lanes-1:0]          pixels_o[ROWS],    // four
+    input  wire  [Lanes-1:0]          weights_i[Block],  // four, or three for DEPTHWISE
     output token_t                    token_o,
     output logic signed [SumBits-1:0] sums_o[Block]
 );
-  logic planar_q, depthwise_q, fresh_q, opens_q, pair_q;
-  logic [3:0] channel;
-  logic [2:0] slot;
-  action_t early, late, action_q;
-
-  // An action meets its operands five cycles after its step, or later if they pass the lanes.
-  irdc_delay #(.WIDTH($bits(action_t) + 7), .STEPS(4)) u_early (
-      .clk_i, .rst_ni, .step_i(1'b1),
-      .in_i({step_i.action, step_i.channel, step_i.slot[2:0]}), .out_o({early, channel, slot})
-  );
-  irdc_delay #(.WIDTH($bits(action_t)), .STEPS(LaneCycles - 1)) u_late (
-      .clk_i, .rst_ni, .step_i(1'b1), .in_i(early), .out_o(late)
-  );
+  // An action meets its operands 4 + lag(kind) cycles after its step.
+  action_t [lag(XNOR)-1:0] waiting_q;
+  action_t action_q;
+  logic planar_q, depthwise_q, pairs_q, opens_q, fresh_q;
 
   always_ff @(posedge clk_i) begin
     planar_q    <= run_i.kind == XNOR;
     depthwise_q <= run_i.kind == DEPTHWISE;
-    action_q    <= !rst_ni ? '0 : planar_q ? late : early;
-    fresh_q     <= !rst_ni || action_q.drain || (fresh_q && !action_q.multiply);
+    pairs_q     <= run_i.pairs;
+    waiting_q   <= {waiting_q[lag(XNOR)-2:0], step_i.action};
+    action_q    <= planar_q ? waiting_q[lag(XNOR)-1] : depthwise_q ? step_i.action : waiting_q[0];
+    fresh_q     <= action_q.drain || (fresh_q && !action_q.multiply);
 
-    token_o.row <= token_o.row + 1'b1;
+    token_o.row    <= token_o.row + 1'b1;
+    token_o.starts <= action_q.drain;
+    if (&token_o.row) token_o.valid <= 1'b0;
     if (action_q.drain) begin
       token_o <= '{
-          valid: 1'b1, half: 1'b0, row: '0, block: action_q.block, opens: opens_q,
+          valid: 1'b1, starts: 1'b1, row: '0, block: action_q.block, opens: opens_q,
           commit: action_q.commit, spatial: action_q.spatial
       };
       opens_q <= action_q.commit || action_q.spatial;
-    end else if (&token_o.row) begin
-      token_o.valid    <= token_o.valid && pair_q && !token_o.half;
-      token_o.half     <= 1'b1;
-      token_o.block[0] <= 1'b1;
     end
-    if (action_q.drain) pair_q <= action_q.pair;
-    if (!rst_ni) {token_o.valid, opens_q} <= 2'b01;
+    if (!rst_ni) begin
+      for (int k = 0; k < lag(XNOR); k++) {waiting_q[k].multiply, waiting_q[k].drain} <= '0;
+      {action_q.multiply, action_q.drain, token_o.valid, opens_q, fresh_q} <= 5'b00011;
+    end
   end
+
+  logic [4:0] exponent;
+  logic [3:0] channel;
+  logic [2:0] slot, slot_q;
+  logic multiply, negative, stepping, fresh;
+
+  irdc_delay #(.WIDTH(7), .STEPS(2)) u_action (
+      .clk_i, .rst_ni(1'b1), .step_i(1'b1),
+      .in_i({action_q.multiply, action_q.negative, action_q.exponent}),
+      .out_o({multiply, negative, exponent})
+  );
+  irdc_delay #(.WIDTH(8), .STEPS(3)) u_step (
+      .clk_i, .rst_ni(1'b1), .step_i(1'b1),
+      .in_i({step_i.action.multiply, step_i.channel, step_i.slot[2:0]}),
+      .out_o({stepping, channel, slot})
+  );
+  irdc_delay #(.STEPS(4)) u_fresh (
+      .clk_i, .rst_ni(1'b1), .step_i(1'b1), .in_i(fresh_q), .out_o(fresh)
+  );
 
   // What the columns multiply by moves down the rows.
-  logic [Lanes-1:0] weights_q[Block];
+  logic signed [FactorBits-1:0] factors[ROWS][Block+1], worth_q;
+  logic [Block-1:0][7:0] lows;
   logic [ROWS-1:0] clear_q;
-  (* shreg_extract = "no" *) logic signed [24:0] factors_q[ROWS][Block];
+  logic [2:0] early_slot;
+  logic whole_q, high_q;
 
-  wire [24:0] worth = (action_q.negative ? '1 : 25'd1) << action_q.exponent;
+  irdc_delay #(.WIDTH(3), .STEPS(2)) u_slot (
+      .clk_i, .rst_ni(1'b1), .step_i(1'b1), .in_i(step_i.slot[2:0]), .out_o(early_slot)
+  );
 
-  always_ff @(posedge clk_i) clear_q <= ROWS'({clear_q, fresh_q});
-
-  for (genvar f = 0; f < Block; f++) begin : g_column
-    logic [15:0] weight_q;
-    wire [8:0] high = {weight_q[15], weight_q[15:8]} - 9'(weight_q[7]);
-
-    always_ff @(posedge clk_i) begin
-      weights_q[f] <= weights_i[f];
-      weight_q     <= weights_i[f][16*slot+:16];
-      if (!action_q.multiply) factors_q[0][f] <= '0;
-      else if (planar_q) factors_q[0][f] <= worth;
-      else if (run_i.pairs) factors_q[0][f] <= {high, {8{weight_q[7]}}, weight_q[7:0]};
-      else factors_q[0][f] <= {{9{weight_q[15]}}, weight_q};
-      for (int r = 1; r < ROWS; r++) factors_q[r][f] <= factors_q[r-1][f];
-    end
+  always_ff @(posedge clk_i) begin
+    slot_q  <= depthwise_q ? early_slot : slot;
+    worth_q <= multiply && planar_q ? (negative ? '1 : FactorBits'(1)) << exponent : '0;
+    whole_q <= multiply && !planar_q && !pairs_q;
+    high_q  <= multiply && pairs_q;
+    clear_q <= ROWS'({clear_q, fresh});
   end
 
-  logic signed [SpillBits+31:0] sums[Block][ROWS];
-  logic [SpillBits-1:0] spills[Block][ROWS];
+  assign factors[0][Block] = worth_q;
+  for (genvar f = 0; f < Block; f++) begin : g_weight
+    logic [15:0] weight_q;
+
+    always_ff @(posedge clk_i) weight_q <= weights_i[f][16*slot_q+:16];
+    assign lows[f] = weight_q[7:0];
+    assign factors[0][f] = worth_q | (whole_q ? {weight_q[15], weight_q, 1'b0} : '0)
+        | (high_q ? {{FactorBits - 9{weight_q[15]}}, weight_q[15:8], 1'b0} : '0);
+  end
+
+  logic signed [ArrayBits:0] sums[ROWS][Block+1];
 
   for (genvar r = 0; r < ROWS; r++) begin : g_row
-    logic [Block:0][7:0] counts;
-    logic [Block-1:0][7:0] pixel_q;
-    logic [7:0] channel_q;
+    if (r > 0) begin : g_behind
+      logic signed [FactorBits-1:0] factors_q[Block+1];
+      always_ff @(posedge clk_i) factors_q <= factors[r-1];
+      assign factors[r] = factors_q;
+    end
 
-    irdc_looped_lanes u_lanes (
-        .clk_i, .enable_i(planar_q), .pixel_i(pixels_i[r]), .weights_i(weights_q), .counts_o(counts)
+    irdc_looped_row #(.ROW(r)) u_row (
+        .clk_i, .run_i, .pixel_i(pixels_i[r]), .channel_i(channel), .multiply_i(stepping),
+        .pixel_o(pixels_o[r]), .weights_i, .m_i(lows), .factors_i(factors[r]),
+        .clear_i(clear_q[r]), .sums_o(sums[r])
     );
-
-    wire [7:0] ones = run_i.odd ? 8'(Lanes / 2) : counts[Block];
-    wire [8:0] shared = planar_q ? {{2{!ones[7]}}, ones[6:0]} : {1'b0, channel_q};
-    wire [8:0] below = shared - 1'b1;
-
-    always_ff @(posedge clk_i) begin
-      pixel_q   <= pixels_i[r];
-      channel_q <= depthwise_q ? '0 : pixels_i[r][8*channel+:8];
-    end
-
-    for (genvar f = 0; f < Block; f++) begin : g_column
-      wire [7:0] own = planar_q ? counts[f] : depthwise_q ? pixel_q[f] : '0;
-      // There are more flip-flops to spare than LUTs to make shift registers of.
-      (* keep = "true", shreg_extract = "no" *) logic [r:0][8:0] values_q;
-
-      // This is shared + own. As a difference, each bit's multiplexer and adder share a LUT.
-      always_ff @(posedge clk_i) values_q <= (9 * r + 9)'({values_q, 9'(below - ~{1'b0, own})});
-
-      irdc_looped_mac u_mac (
-          .clk_i, .a_i(factors_q[r][f]), .b_i(values_q[r]), .clear_i(clear_q[r]),
-          .sum_o(sums[f][r]), .spill_o(spills[f][r])
-      );
-    end
   end
 
-  // The sums leave.
-  localparam int unsigned RowBits = ROWS > 1 ? $clog2(ROWS) : 1;
+  // The sums leave. A LUT picks one of four rows, and the subtraction's LUT picks between those.
+  logic [ArrayBits:0] last_q;
+  logic [2:0] row;
 
-  logic [RowBits-1:0] row, row_q;
-  logic half;
+  irdc_delay #(.WIDTH(3), .STEPS(5)) u_row (
+      .clk_i, .rst_ni(1'b1), .step_i(1'b1), .in_i(token_o.row), .out_o(row)
+  );
 
-  irdc_delay #(.WIDTH(RowBits), .STEPS(3)) u_row (
-      .clk_i, .rst_ni(1'b1), .step_i(1'b1), .in_i(token_o.row[RowBits-1:0]), .out_o(row)
-  );
-  irdc_delay #(.STEPS(8)) u_half (
-      .clk_i, .rst_ni(1'b1), .step_i(1'b1), .in_i(token_o.half), .out_o(half)
-  );
-  always_ff @(posedge clk_i) row_q <= row;
+  logic [2:0] row_q;
+  always_ff @(posedge clk_i) begin
+    row_q  <= row;
+    last_q <= ~sums[32'(row_q)%ROWS][Block];
+  end
 
   // A sum that does not fit becomes one near the end of the range, which the compiler has shown to
   // give the same result.
-  function automatic logic [SumBits-1:0] squeeze(logic [33:0] sum);
-    logic fits = &sum[33:SumBits-1] || ~|sum[33:SumBits-1];
-    return {sum[33], fits ? sum[SumBits-2-:3] : {3{!sum[33]}}, sum[SumBits-5:0]};
+  function automatic logic [SumBits-1:0] squeeze(logic [ArrayBits-1:0] sum);
+    logic fits = &sum[ArrayBits-1:SumBits-1] || ~|sum[ArrayBits-1:SumBits-1];
+    logic sign = sum[ArrayBits-1];
+    return {sign, fits ? sum[SumBits-2-:3] : {3{!sign}}, sum[SumBits-5:0]};
   endfunction
 
   for (genvar f = 0; f < Block; f++) begin : g_drain
-    (* keep = "true", shreg_extract = "no" *) logic [SpillBits+31:0] picked_q, waited_q, whole_q;
-    logic [SpillBits-1:0] spill_q, upper_q;
-    (* keep = "true", shreg_extract = "no" *) logic [SpillBits+15:0] high_q;
-    logic [33:0] low_q;
-    logic [SumBits-1:0] first_q;
-    (* keep = "true", shreg_extract = "no" *) logic [Beats:0][SumBits-1:0] second_q;
+    logic [1:0][ArrayBits:0] picked_q;
+    logic [ArrayBits-1:0] sum_q;
+    logic [2:0] own_row;  // a copy for each column's loads
+    logic upper_q;
+
+    irdc_copies #(.WIDTH(3), .COPIES(1)) u_row (.clk_i, .in_i(row), .out_o(own_row));
 
     always_ff @(posedge clk_i) begin
-      picked_q <= sums[f][row];
-      waited_q <= picked_q;
-      spill_q  <= spills[f][row_q];
-      whole_q  <= waited_q;
-      upper_q  <= spill_q + SpillBits'(!waited_q[15]);
-      high_q   <= whole_q[16+:SpillBits+16] - {{16{upper_q[SpillBits-1]}}, upper_q};
-      low_q    <= run_i.pairs ? {{18 - SpillBits{upper_q[SpillBits-1]}}, upper_q, whole_q[15:0]}
-                : planar_q ? whole_q[34:1] : whole_q[33:0];
-      first_q  <= squeeze(low_q);
-      for (int k = Beats; k > 0; k--) second_q[k] <= second_q[k-1];
-      second_q[0] <= squeeze({{18 - SpillBits{high_q[SpillBits+15]}}, high_q});
-      sums_o[f]   <= half ? second_q[Beats] : first_q;
+      for (int k = 0; k < 2; k++) picked_q[k] <= sums[(4*k+32'(own_row[1:0]))%ROWS][f];
+      upper_q   <= own_row[2];
+      sum_q     <= ArrayBits'((last_q - ~picked_q[upper_q]) >> 1);
+      sums_o[f] <= squeeze(sum_q);
     end
   end
 endmodule

@@ -1,5 +1,5 @@
 // The XNOR lanes of one row. counts_o[f] is the number of lanes in which the pixel agrees with
-// filter f, and the last count is the pixel's ones. They come LaneCycles after the pixel.
+// filter f, and the last count is the pixel's zeros. They come LaneCycles after the pixel.
 //
 // As irdc_xnor_popcount has them, the weights come a cycle after the pixel, and their last third
 // holds parities. A simulator counts whole words, and only while enable_i says that it matters.
@@ -22,7 +22,7 @@ module irdc_looped_lanes
     for (genvar f = 0; f < Block; f++) begin : g_filter
       assign weights[i][f] = weights_i[f][i];
     end
-    assign weights[i][Block] = 1'b1;
+    assign weights[i][Block] = 1'b0;
   end
 
   irdc_xnor_popcount #(.SIMD(Lanes), .PE(Block + 1)) u_popcount (
@@ -45,7 +45,7 @@ module irdc_looped_lanes
       pixel_q <= pixel_i;
       for (int k = LaneCycles - 2; k > 0; k--) counts_q[k] <= counts_q[k-1];
       for (int f = 0; f < Block; f++) counts_q[0][f] <= agreeing(pixel_q, weights_i[f]);
-      counts_q[0][Block] <= 8'($countones(pixel_q));
+      counts_q[0][Block] <= 8'($countones(~pixel_q));
     end
   end
 

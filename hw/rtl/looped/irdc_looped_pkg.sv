@@ -17,19 +17,25 @@ package irdc_looped_pkg;
   localparam int unsigned TapEntries = 512;
   localparam int unsigned TableEntries = 1024;
   localparam int unsigned SumBits = 25;           // of a sum that enters the post-processor
-  localparam int unsigned CoarseBits = 7;         // that a tally has beyond that
-  localparam int unsigned SpillBits = 11;         // that a packed sum has above its lowest 16
+  localparam int unsigned CoarseBits = 5;         // that a tally has beyond that
+  localparam int unsigned ArrayBits = 32;         // of a sum in the array
+  localparam int unsigned FactorBits = 18;        // of twice a weight, or of two planes' worth
   localparam int unsigned LaneCycles = 8;         // from a word to its counts
-  localparam int unsigned RunCycles = 64;         // from a run's last step until it has all left
+  localparam int unsigned RunCycles = 56;         // from a run's last step until it has all left
 
   typedef logic [SumBits+CoarseBits-2:0] tally_t;
 
   typedef enum logic [1:0] {LOAD, RUN, STORE} unit_e;
   typedef enum logic [2:0] {MAP, WEIGHTS, TAPS, TABLE, CONSTANTS} target_e;
 
-  // What a step multiplies: a bit plane of 128 channels by a plane of 16 filters, one channel by
-  // 16 or 32 filters, or 16 channels each by a weight of its own.
+  // What a step multiplies: a bit plane of 128 channels by a plane of 16 filters, one or two
+  // channels by 16 filters, or 16 channels each by a weight of its own.
   typedef enum logic [1:0] {XNOR, DENSE, DEPTHWISE} kind_e;
+
+  // The cycles by which its operands reach the DSP slices later than those of DEPTHWISE.
+  function automatic int lag(kind_e kind);
+    return kind == XNOR ? int'(LaneCycles) - 1 : int'(kind == DENSE);
+  endfunction
 
   // An instruction starts once each unit has finished this many.
   typedef struct packed {
@@ -81,9 +87,9 @@ package irdc_looped_pkg;
     logic [11:0] stride;         // as it was loaded
     logic [11:0] side_word;      // the same of the side operand's tile
     logic [11:0] side_stride;
-    logic [4:0]  last_block;     // at which the last list starts
-    logic        pairs;          // DENSE: a list computes two blocks,
-    logic        lone;           // but the last computes one
+    logic [4:0]  last_block;
+    logic        pairs;          // DENSE: a step takes two channels,
+    logic        threes;         // and every tap has three
     logic [8:0]  first_tap;
     logic [8:0]  last_tap;
     logic [11:0] weights;        // their first word
@@ -109,12 +115,12 @@ package irdc_looped_pkg;
     logic [7:0]  third_zero;     // and to the third's, so that memory holds no signs
   } run_t;
 
-  // One entry of a run's list: `count` channels, or words of them, at one place in the window.
+  // One entry of a run's list: `count` channels, pairs or words of them, at one place in the window.
   typedef struct packed {
     logic        spatial;  // its sums add up to the gate's spatial factor
     logic        commit;   // what it drains ends a pool's window, and is stored
     logic        drain;    // the sums are complete after it
-    logic        waits;    // its last step waits until sums can leave
+    logic        waits;    // its last step waits until sums can leave, eight cycles after the last
     logic        side;     // it reads the side operand, and multiplies nothing
     logic [2:0]  bank;     // of the first row's pixel
     logic [11:0] count;
@@ -159,7 +165,6 @@ package irdc_looped_pkg;
     logic       drain;
     logic       commit;
     logic       spatial;
-    logic       pair;
     logic [4:0] block;
   } action_t;
 
@@ -176,10 +181,10 @@ package irdc_looped_pkg;
   // Travels beside a beat: the sums of one pixel and one block.
   typedef struct packed {
     logic       valid;
-    logic       half;   // the second block of a pair
+    logic       starts;  // its block
     logic [2:0] row;
     logic [4:0] block;
-    logic       opens;  // a pool's window
+    logic       opens;   // a pool's window
     logic       commit;
     logic       spatial;
   } token_t;

@@ -30,6 +30,8 @@ module irdc_looped_store
     input  wire                    ready_i,
     input  wire                    written_i      // all up to last_o is in memory
 );
+  localparam int unsigned Waiting = 16;  // chunks that can be on their way to the output
+
   typedef struct packed {
     logic        writes;
     logic        tallies;
@@ -41,130 +43,155 @@ module irdc_looped_store
     logic [31:0] address;
   } beat_t;
 
-  // Where each destination has got to.
-  logic [31:0] address_q[2];
-  logic [15:0] pixels_q[2];
-  logic [13:0] column_q[2];
-  logic [1:0] real_q;
-
+  // Walk the ring.
   logic [8:0] head_q;
-  logic [6:0] waiting_q;
-  logic [5:0] tail_q, block_q;
+  logic [6:0] waiting_q, beat_q, beats_q, before_last_q;
+  logic [5:0] tail_q;
   logic [2:0] row_q;
-  logic walking_q, reading_q, high_q, part_q, restart_q, claims, advance;
-
-  destination_t destination;
-  assign destination = high_q ? store_i.high : store_i.low;
+  logic [1:0] real_q, last_pixel_q;
+  logic [1:0][31:0] address_q;
+  logic walking_q, reading_q, high_q, last_beat_q, restart_q, enough_q, claimed_q, room_q;
 
   wire first_high = !store_i.low.writes && !store_i.tally;
-  wire step = reading_q && advance;
-  wire last_part = part_q || !store_i.whole;
-  wire ends_pixel = !real_q[high_q] || (last_part && block_q + 1'b1 == store_i.blocks);
-  wire last_pixel = pixels_q[high_q] == 16'd1;
+  wire step = reading_q && room_q;
+  wire ends_pixel = !real_q[high_q] || last_beat_q;
+  wire last_pixel = last_pixel_q[high_q];
   wire ends_rows = ends_pixel && (last_pixel || row_q == 3'(ROWS - 1));
-  wire ends_turn = ends_rows && (high_q || !store_i.high.writes);
-  wire ends_row = column_q[high_q] == store_i.pitch;
-  wire [28:0] onward = ends_row ? destination.row_jump : 29'(destination.pixel_pitch);
-  wire [10:0] offset = store_i.whole ? {block_q, part_q, 4'd0}
-                                     : 11'(block_q) << 1 << destination.width;
+  wire ends_turn = step && ends_rows && (high_q || !store_i.high.writes);
+  wire [5:0] block = store_i.whole ? beat_q[6:1] : beat_q[5:0];
+  // A turn is claimed as the one before it ends, so that no cycle passes between them.
+  wire claims = walking_q && enough_q && (!reading_q || (ends_turn && !last_pixel));
 
-  always_ff @(posedge clk_i) begin
-    if (start_i) begin
-      address_q <= '{store_i.low.address, store_i.high.address};
-      pixels_q  <= '{default: store_i.pixels};
-      column_q  <= '{default: 14'd1};
-      real_q    <= '1;
-      restart_q <= store_i.restart;
-      {block_q, row_q, part_q, high_q} <= {10'd0, first_high};
-    end else if (step && ends_pixel) begin
-      address_q[high_q][28:0] <= address_q[high_q][28:0] + onward;
-      pixels_q[high_q]        <= pixels_q[high_q] - 1'b1;
-      column_q[high_q]        <= ends_row ? 14'd1 : column_q[high_q] + 1'b1;
-      real_q[high_q]          <= ends_row
-                                 || (real_q[high_q] && column_q[high_q] != store_i.columns);
-      {block_q, part_q, restart_q} <= '0;
-      row_q <= ends_rows ? '0 : row_q + 1'b1;
-      if (ends_rows) high_q <= !ends_turn || first_high;
-    end else if (step) begin
-      part_q <= !last_part;
-      if (last_part) block_q <= block_q + 1'b1;
-    end
+  for (genvar k = 0; k < 2; k++) begin : g_destination
+    /* verilator lint_off UNUSEDSIGNAL */
+    wire destination_t destination = k ? store_i.high : store_i.low;
+    /* verilator lint_on UNUSEDSIGNAL */
+    logic [28:0] place_q;
+    logic [15:0] pixels_q;
+    logic [13:0] column_q, columns_q;  // that are left of the pitch, and of the real ones
+    logic ends_row_q;
 
-    if (!rst_ni) begin
-      {head_q, tail_q, waiting_q, freed_o, walking_q, reading_q} <= '0;
-    end else begin
-      head_q    <= head_q + 9'(valid_i);
-      freed_o   <= step && ends_turn ? store_i.blocks : '0;
-      walking_q <= start_i || (walking_q && !(step && ends_turn && last_pixel));
-      if (step && ends_turn) tail_q <= tail_q + store_i.blocks;
-      // A turn is claimed as the one before it ends, so that no cycle passes between them.
-      if (!reading_q || (step && ends_turn)) reading_q <= claims;
-      waiting_q <= waiting_q + 7'(valid_i && &head_q[2:0]) - (claims ? 7'(store_i.blocks) : '0);
-    end
-  end
-
-  assign claims = walking_q && waiting_q >= 7'(store_i.blocks)
-                  && (!reading_q || (step && ends_turn && !last_pixel));
-
-  // Read the ring, and pack.
-  logic [Block-1:0][15:0] read;
-  logic [Block-1:0][7:0] bytes_q;
-  beat_t read_q, beat_q;
-
-  irdc_ram #(.WIDTH(2 * Lanes), .DEPTH(RingBlocks * Beats), .BLOCK(1)) u_ring (
-      .clk_i, .we_i(valid_i), .waddr_i(head_q), .wdata_i(results_i),
-      .re_i(advance), .raddr_i({6'(tail_q + block_q), row_q}), .rdata_o(read)
-  );
-
-  assign advance = !valid_o || ready_i;
-
-  always_ff @(posedge clk_i) begin
-    if (advance) begin
-      read_q <= '{
-          writes: reading_q && real_q[high_q] && destination.writes,
-          tallies: reading_q && real_q[high_q] && store_i.tally && !high_q,
-          restart: restart_q, last: reading_q && ends_turn && last_pixel,
-          high: store_i.whole ? part_q : high_q,
-          slot: store_i.slot + block_q[4:0], width: destination.width,
-          address: address_q[high_q] + 32'(offset)
-      };
-      beat_q <= read_q;
-      for (int c = 0; c < Block; c++) bytes_q[c] <= read_q.high ? read[c][15:8] : read[c][7:0];
-      if (store_i.whole) bytes_q <= read_q.high ? read[Block-1:Block/2] : read[Block/2-1:0];
-
-      {valid_o, last_o}   <= {beat_q.writes, beat_q.last};
-      {size_o, address_o} <= {beat_q.width, beat_q.address};
-      chunk_o <= bytes_q;
-      for (int c = 0; c < Block; c++) begin
-        if (beat_q.width == 2'd0) chunk_o[c] <= bytes_q[c][0];
-        if (beat_q.width == 2'd1) chunk_o[2*c+:2] <= bytes_q[c][1:0];
-        if (beat_q.width == 2'd2) chunk_o[4*c+:4] <= bytes_q[c][3:0];
+    always_ff @(posedge clk_i) begin
+      if (start_i || (step && ends_pixel && high_q == k)) begin
+        place_q <= (start_i ? '0 : place_q) + (start_i ? destination.address[28:0]
+                   : ends_row_q ? destination.row_jump : 29'(destination.pixel_pitch));
+        pixels_q        <= start_i ? store_i.pixels : pixels_q - 1'b1;
+        last_pixel_q[k] <= start_i ? store_i.pixels == 16'd1 : pixels_q == 16'd2;
+        if (start_i || ends_row_q) begin
+          {column_q, columns_q}   <= {store_i.pitch, store_i.columns};
+          {ends_row_q, real_q[k]} <= {store_i.pitch == 14'd1, 1'b1};
+        end else begin
+          {column_q, columns_q}   <= {column_q - 1'b1, columns_q - 1'b1};
+          {ends_row_q, real_q[k]} <= {column_q == 14'd2, real_q[k] && columns_q != 14'd1};
+        end
       end
     end
-    done_o <= written_i || (last_o && !valid_o);
+    assign address_q[k] = {destination.address[31:29], place_q};
+  end
+
+  always_ff @(posedge clk_i) begin
+    beats_q       <= 7'(store_i.blocks) << store_i.whole;
+    before_last_q <= beats_q - 7'd2;
+    if (start_i || (step && ends_pixel)) begin
+      {beat_q, last_beat_q, restart_q} <= {7'd0, beats_q == 7'd1, start_i && store_i.restart};
+      row_q <= start_i || ends_rows ? '0 : row_q + 1'b1;
+      if (start_i || ends_rows) high_q <= first_high || !(start_i || ends_turn);
+    end else if (step) begin
+      {beat_q, last_beat_q} <= {beat_q + 1'b1, beat_q == before_last_q};
+    end
+
     if (!rst_ni) begin
-      {read_q.writes, read_q.tallies, read_q.last} <= '0;
-      {beat_q.writes, beat_q.tallies, beat_q.last} <= '0;
-      {valid_o, last_o, done_o} <= '0;
+      {head_q, tail_q, waiting_q, freed_o, walking_q, reading_q, claimed_q, enough_q} <= '0;
+    end else begin
+      head_q    <= head_q + 9'(valid_i);
+      freed_o   <= ends_turn ? store_i.blocks : '0;
+      walking_q <= start_i || (walking_q && !(ends_turn && last_pixel));
+      if (ends_turn) tail_q <= tail_q + store_i.blocks;
+      if (!reading_q || ends_turn) reading_q <= claims;
+      claimed_q <= claims;
+      enough_q  <= waiting_q >= 7'(store_i.blocks) && !claims && !claimed_q;
+      waiting_q <= waiting_q + 7'(valid_i && &head_q[2:0]) - (claimed_q ? 7'(store_i.blocks) : '0);
     end
   end
 
-  logic [4:0] slot_q;  // beat_q's, or else the one that the post-processor wants
-  wire unused = &{beat_q.high, beat_q.slot, destination.address};
+  // Read it, and pack. Nothing here stalls: a step waits until the output has room for it.
+  logic [Block-1:0][15:0] read;
+  logic [Block-1:0][7:0] bytes_q;
+  logic [Lanes-1:0] chunk;
+  logic [10:0] offset_q;
+  logic [$clog2(Waiting):0] owed_q;
+  beat_t asked_q, read_q, packed_q;
+
+  irdc_ram #(.WIDTH(2 * Lanes), .DEPTH(RingBlocks * Beats), .BLOCK(1), .LATENCY(2)) u_ring (
+      .clk_i, .we_i(valid_i), .waddr_i(head_q), .wdata_i(results_i),
+      .re_i(1'b1), .raddr_i({6'(tail_q + block), row_q}), .rdata_o(read)
+  );
+
+  wire writes = high_q ? store_i.high.writes : store_i.low.writes;
+  wire [1:0] width = high_q ? store_i.high.width : store_i.low.width;
 
   always_ff @(posedge clk_i) begin
-    if (advance) slot_q <= read_q.tallies ? read_q.slot : tally_slot_i;
-    else if (!beat_q.tallies) slot_q <= tally_slot_i;
+    asked_q <= '{
+        writes: step && real_q[high_q] && writes,
+        tallies: step && real_q[high_q] && store_i.tally && !high_q,
+        restart: restart_q, last: ends_turn && last_pixel,
+        high: store_i.whole ? beat_q[0] : high_q,
+        slot: store_i.slot + block[4:0], width: width, address: address_q[high_q]
+    };
+    offset_q             <= 11'(beat_q) << 1 << width;
+    read_q               <= asked_q;
+    read_q.address[28:0] <= asked_q.address[28:0] + 29'(offset_q);
+    packed_q             <= read_q;
+    for (int c = 0; c < Block; c++) bytes_q[c] <= read_q.high ? read[c][15:8] : read[c][7:0];
+    if (store_i.whole) bytes_q <= read_q.high ? read[Block-1:Block/2] : read[Block/2-1:0];
+
+    // A tally takes two cycles, so the same block must not come again in the next.
+    room_q <= !owed_q[$clog2(Waiting)] && !(step && store_i.tally && beats_q == 7'd1);
+    owed_q <= owed_q + $bits(owed_q)'(asked_q.writes) - $bits(owed_q)'(valid_o && ready_i);
+    done_o <= written_i || (packed_q.last && !packed_q.writes);
+    if (!rst_ni) begin
+      {asked_q.writes, asked_q.tallies, asked_q.last} <= '0;
+      {read_q.writes, read_q.tallies, read_q.last} <= '0;
+      {packed_q.writes, packed_q.tallies, packed_q.last} <= '0;
+      {owed_q, done_o} <= '0;
+    end
+  end
+
+  always_comb begin
+    chunk = bytes_q;
+    for (int c = 0; c < Block; c++) begin
+      if (packed_q.width == 2'd0) chunk[c] = bytes_q[c][0];
+      if (packed_q.width == 2'd1) chunk[2*c+:2] = bytes_q[c][1:0];
+      if (packed_q.width == 2'd2) chunk[4*c+:4] = bytes_q[c][3:0];
+    end
+  end
+
+  irdc_fifo #(.WIDTH(Lanes + 35), .DEPTH(2 * Waiting)) u_chunks (
+      .clk_i, .rst_ni, .in_tdata_i({packed_q.last, packed_q.width, packed_q.address, chunk}),
+      .in_tvalid_i(packed_q.writes), .in_tready_o(),
+      .out_tdata_o({last_o, size_o, address_o, chunk_o}), .out_tvalid_o(valid_o),
+      .out_tready_i(ready_i)
+  );
+
+  // Tally.
+  logic [4:0] slot_q;  // read_q's, or else the one that the post-processor wants
+  logic restarts_q;
+  wire unused = &{packed_q.high, packed_q.restart};
+
+  always_ff @(posedge clk_i) begin
+    slot_q     <= asked_q.tallies ? asked_q.slot : tally_slot_i;
+    restarts_q <= asked_q.tallies && asked_q.restart;
   end
 
   for (genvar c = 0; c < Block; c++) begin : g_tally
-    (* ram_style = "distributed" *) tally_t tallies[RunBlocks];
-    wire tally_t kept = beat_q.restart && beat_q.tallies ? '0 : tallies[slot_q];
+    tally_t kept;
 
-    always_ff @(posedge clk_i) begin
-      if (beat_q.tallies && advance) tallies[slot_q] <= kept + tally_t'(bytes_q[c]);
-      tallies_o[c] <= tallies[slot_q];
-    end
+    irdc_ram #(.WIDTH($bits(tally_t)), .DEPTH(RunBlocks), .LATENCY(0)) u_tallies (
+        .clk_i, .we_i(packed_q.tallies), .waddr_i(packed_q.slot),
+        .wdata_i(tallies_o[c] + tally_t'(bytes_q[c])), .re_i(1'b1), .raddr_i(slot_q), .rdata_o(kept)
+    );
+
+    always_ff @(posedge clk_i) tallies_o[c] <= restarts_q ? '0 : kept;
   end
 endmodule
 
