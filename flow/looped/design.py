@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from irdc.flow.graph import Graph
-from irdc.flow.hardware import looped_shell, room
+from irdc.flow.hardware import looped_shell
 from irdc.flow.hardware.arithmetic import round_up
 from irdc.flow.looped import hardware as sizing
 from irdc.flow.looped import interleaving, maps, report, tiling, timing
@@ -131,11 +131,7 @@ class _Compiler:
 
 
 def plan(graph: Graph, spec: Spec, target: Target, roi_head: Graph | None = None) -> Design:
-    board = target.board
-    if target.hardware:
-        hardware = Hardware.from_json(target.hardware)
-    else:
-        hardware = sizing.largest(board, room.usable(target)._asdict())
+    hardware = Hardware.from_json(target.hardware) if target.hardware else sizing.largest(target)
     compiler = _Compiler(hardware, target)
     network = compiler.compile(graph, picture_tensor(spec.height, spec.width), BYTES)
     second = compiler.roi_head(roi_head, spec.proposals) if roi_head else None
@@ -147,6 +143,6 @@ def plan(graph: Graph, spec: Spec, target: Target, roi_head: Graph | None = None
     fps = target.clock_mhz * 1e6 / report.period(hardware, executable, spec, target)
     if target.fps and fps < target.fps:
         raise DoesNotFit(
-            f"the engine on {board.name} reaches {fps:,.2f} frames/s, not {target.fps:g}"
+            f"the engine on {target.board.name} reaches {fps:,.2f} frames/s, not {target.fps:g}"
         )
     return design

@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from irdc.flow.boards import Board
-from irdc.flow.hardware import looped_shell
+from irdc.flow.hardware import looped_shell, room
 from irdc.flow.hardware.arithmetic import ceil_div
 from irdc.flow.hardware.resources import NAMES, Resources
 from irdc.flow.looped.isa import BEATS, BLOCK, LANES
-from irdc.flow.target import DoesNotFit
+from irdc.flow.target import DoesNotFit, Target
 from irdc.hw.driver.errors import IrdcError
 
 BRAM_WORDS, URAM_WORDS = 512, 4096  # Two of either are a word wide.
@@ -26,10 +26,11 @@ class Hardware:
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Hardware":
-        if fields.keys() == asdict(cls()).keys():
+        types = {name: type(value) for name, value in asdict(cls()).items()}
+        if {name: type(value) for name, value in fields.items()} == types:
             found = cls(**fields)
             words = {found.map_words, found.weight_words}
-            if found.rows in range(1, BEATS + 1) and words <= set(WORDS):
+            if 1 <= found.rows <= BEATS and words <= set(WORDS) and found.engines >= 1:
                 return found
         raise IrdcError(f"this version of irdc has no looped engine like {dict(fields)}")
 
@@ -77,12 +78,11 @@ def _designs(board: Board) -> Iterator[Hardware]:
                     yield Hardware(rows, map_words, map_words, False, engines)
 
 
-def largest(board: Board, usable: Mapping[str, float]) -> Hardware:
+def largest(target: Target) -> Hardware:
     """The board's design, which does not depend on the network."""
+    board = target.board
     for hardware in _designs(board):
-        used = hardware.resources(board).rounded()
-        short = [name for name, amount in used.items() if amount > usable.get(name, 0)]
-        if not short:
+        if not (short := room.exceeded(hardware.resources(board), target)):
             return hardware
-    needs = " and ".join(f"{used[name]:,g} {NAMES[name]}" for name in short)
+    needs = " and ".join(f"{amount:,g} {NAMES[name]}" for name, amount in short.items())
     raise DoesNotFit(f"the smallest engine needs {needs}, which is more than {board.name} may give")

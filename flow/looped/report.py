@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from irdc.flow.graph.ops.conv import Conv
 from irdc.flow.hardware import looped_shell, room
 from irdc.flow.looped.hardware import Hardware
-from irdc.flow.looped.isa import Kind
+from irdc.flow.looped.isa import BLOCK, Kind
 from irdc.flow.looped.part import Part
 from irdc.flow.looped.tiling import Tiling
 from irdc.flow.looped.timing import Profile
@@ -68,7 +68,7 @@ def _layer(passes: list[Pass], engines: int) -> Report:
         "outputs": [operator.name for operator in operators[-2:]],
         "output_shape": operators[-1].out_shape if operators else layer.source[0].shape[1:],
         "unit": UNITS[main.part.kind],
-        "tile": [*main.tiling.size, len(main.part.blocks) * 16],
+        "tile": [*main.tiling.size, len(main.part.blocks) * BLOCK],
         "cycles": round(cycles / engines),
         "bound": bound,
         "busy": round(min(needed / max(cycles, 1), 1), 4),
@@ -113,7 +113,6 @@ def estimate(
         layer["macs"] * layer["weight_bits"] * layer["activation_bits"] for layer in planar
     )
     moved = sum(each.profile.read + each.profile.written for each in passes)
-    used, usable = hardware.resources(board).rounded(), room.usable(target)._asdict()
     scaling = looped_shell.scaler_cycles(spec, board, target.clock_mhz)
     return {
         "schedule": LOOPED,
@@ -132,12 +131,7 @@ def estimate(
         "xnor_lanes": hardware.lanes,
         "lanes_busy": round(products / (hardware.lanes * cycles), 4),
         "bottleneck": _bottleneck(layers, cycles),
-        "resources": used,
-        "source": "estimate",
-        "estimated_resources": used,
-        "available": room.capacity(board).rounded(),
-        "usable": usable,
-        "fits": all(used[name] <= usable[name] for name in used),
+        **room.assess(hardware.resources(board), target),
         "parts": [{"name": n, "resources": r.rounded()} for n, r in hardware.parts(board).items()],
         "layers": layers,
     }

@@ -8,6 +8,7 @@ import numpy as np
 
 from irdc.flow.graph import Graph
 from irdc.flow.graph.operator import Operator
+from irdc.flow.graph.ops.add import Add
 from irdc.flow.graph.ops.blocks import DepthToSpace
 from irdc.flow.graph.ops.concat import Concat
 from irdc.flow.graph.ops.conv import Conv
@@ -99,6 +100,13 @@ def _saves_a_pass(graph: Graph, operator: Operator, mover: Operator | None) -> b
     return all(x.channels % (LANES // 2) == 0 and x.name in graph.writers for x in mover.inputs)
 
 
+def _has_room(graph: Graph, tensor: Tensor) -> bool:
+    """Whether the pass that makes a map can make its signs as well."""
+    computed = isinstance(graph.writers.get(tensor.name), Requant | Add | Lookup)
+    rivals = any(isinstance(op, Requant | Threshold) for op in graph.readers[tensor.name])
+    return bool(graph.only_reader(tensor)) or (computed and not rivals)
+
+
 def _hoist(graph: Graph, operator: Operator) -> Sequence[Operator] | None:
     """Narrow values before they are moved or pooled, where they would be too wide after."""
     if not isinstance(operator, Requant | Threshold):
@@ -109,7 +117,7 @@ def _hoist(graph: Graph, operator: Operator) -> Sequence[Operator] | None:
         rises = mover.window.taps == 1 or isinstance(operator, Threshold) or min(operator.gain) >= 0
         # Signs are also quicker to store and pool than what they come from.
         signs = isinstance(operator, Threshold) and graph.only_reader(mover.output) and bits > 1
-        if not (rises and (bits > POOLED_BITS or (signs and graph.only_reader(mover.input)))):
+        if not (rises and (bits > POOLED_BITS or (signs and _has_room(graph, mover.input)))):
             return None
         early = [_applied(operator, mover.input, channels)]
     elif bits <= STORED_BITS and not _saves_a_pass(graph, operator, mover):

@@ -34,10 +34,12 @@ def _of_tallies(layer: Layer, coding: Coding) -> Layer:
     return replace(layer, source=(), window=POINT, post=post, shape=(1, 1, 1), coarse=coarse)
 
 
-def _share(layer: Layer, image: int, lanes: slice) -> Layer:
+def _share(layer: Layer, image: int, start: int) -> Layer:
+    """For one image, and as many lanes as there are tallies."""
+    lanes = slice(start, start + TALLIED_LANES)
     weights = layer.weights[lanes]
     second, third = (
-        d and d._replace(view=d.view.image(image).picked(lanes.start, len(weights)))
+        d and d._replace(view=d.view.image(image).picked(start, len(weights)))
         for d in (layer.second, layer.third)
     )
     return replace(
@@ -57,10 +59,16 @@ def add_sums(builder: Builder, layer: Layer) -> None:
         return
 
     sums, last = _of_tallies(layer, coding), builder.layers[-1] if builder.layers else None
-    fits = builder.images == 1 and layer.blocks <= RUN_BLOCKS and source[0].coding == coding
-    if fits and last and last.second and (last.second.view,) == source:
-        builder.layers[-1:] = replace(last, tally=True), sums  # It tallies the map as it writes it.
-        return
+    writes = last and last.second and (last.second.view,) == source and source[0].coding == coding
+    if last and writes and builder.images == 1:  # It can tally the map as it writes it.
+        if layer.blocks <= RUN_BLOCKS:
+            builder.layers[-1:] = replace(last, tally=True), sums
+            return
+        if not (last.depthwise or last.side):
+            both = replace(last, tally=True), replace(sums, operators=last.operators)
+            starts = range(0, len(layer.weights), TALLIED_LANES)
+            builder.layers[-1:] = [_share(each, 0, start) for start in starts for each in both]
+            return
     lanes, codes = maps.lanes_of(source), Scale(0, coding.top, bias=np.full(1, coding.zero))
     for image, start in product(range(builder.images), range(0, lanes[-1] + 1, TALLIED_LANES)):
         picked = builder.gathered(
@@ -68,7 +76,7 @@ def add_sums(builder: Builder, layer: Layer) -> None:
         )
         own = tuple(view.image(image) for view in picked)
         builder.layers.append(builder.pointwise(own, Post.of(codes), tally=True))
-        builder.layers.append(_share(sums, image, slice(start, start + TALLIED_LANES)))
+        builder.layers.append(_share(sums, image, start))
 
 
 def add_gate(builder: Builder, gate: DynamicScale, source: Map, narrow: bool) -> Gate:

@@ -79,3 +79,10 @@ def test_the_synthesised_depthwise_unit(bench, rng):
     types = {"in_type": Integer(6, False), "sum_type": Integer(13, True)}
     layer = Depthwise(shape=(2, 2, 12), taps=3, lanes=2, weights=weights, **types)
     bench(layer, lambda x: np.einsum("yxtc,tc->yxc", x.reshape(2, 2, 3, 4), weights), netlist)
+
+
+def test_the_synthesised_slice_of_the_looped_array(tmp_path):
+    sources, _ = netlist("irdc_looped_mac", {}, tmp_path)
+    assert synthesis.resources(sources[1].parent).lut <= 1  # Both adders are in the DSP slice.
+    simulator = verilator.build(sources, "irdc_looped_mac", optimise=False)
+    verilator.run(simulator, "irdc.sim.benches.mac", tmp_path)

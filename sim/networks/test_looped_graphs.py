@@ -213,6 +213,25 @@ def a_thin_stem_and_spp(make):
     yield make.new(ops.Concat, *(make.pool(x, MAX, side, 1, side // 2) for side in (3, 5, 9)))
 
 
+def pairs_of_channels(make):
+    """Odd and even numbers of channels and of taps, with the extreme weights."""
+    yield make.conv(make.input, 20, 2, 8)
+    yield make.conv(make.stem(3, 8, True), 5, 1, 8)
+    x = make.stem(35, 8)
+    weights = make.rng.choice(np.array([-128, 127, 0], np.int8), (16, 1, 3, 35))
+    yield make.new(ops.Conv, x, weights=weights)
+
+
+def a_gate_of_more_channels_than_tallies(make):
+    yield make.gate(make.requant(make.conv(make.stem(16, 1, stride=(5, 5)), 530, 1), 8, True))
+
+
+def signs_of_a_pool_whose_input_is_shared(make):
+    x = make.stem(24, 8, True)
+    yield make.conv(make.sign(make.pool(x, MAX, 2, 2)), 5, 1)
+    yield make.conv(x, 5, 1, 2)
+
+
 def sums_beyond_25_bits(make):
     """The first filters' sums are far too large for the post-processor, and saturate."""
     x = make.stem(130, 8)
@@ -228,6 +247,9 @@ def sums_beyond_25_bits(make):
     [
         convolutions_of_wide_maps,
         a_thin_stem_and_spp,
+        pairs_of_channels,
+        a_gate_of_more_channels_than_tallies,
+        signs_of_a_pool_whose_input_is_shared,
         sums_beyond_25_bits,
         windows,
         a_kernel_too_large_for_the_buffers,
@@ -286,6 +308,17 @@ def test_a_gate_whose_sums_pass_24_bits(simulate):
     assert any(each.tiling.layer.coarse for each in plan(graph, spec_of(graph), TARGET).passes)
 
     image = picture(make.rng, graph.input.shape) >> np.arange(3, dtype=np.uint8)
+    (result,), _ = simulate(graph, [image])
+    np.testing.assert_array_equal(result.dense(spec_of(graph))[0], graph.evaluate(image)[0])
+
+
+def test_the_largest_picture(simulate):
+    """The window skips most rows, so that the engine takes less time than the scaler."""
+    make = Maker(0, (1088, 1920, 3))
+    x = make.conv(make.input, 16, (2, 3), 8, stride=(181, 1), pads=(0, 1, 0, 1))
+    graph = make.graph(make.conv(make.requant(x, 2), 3, 3, 1, stride=(1, 3)))
+
+    image = picture(make.rng, graph.input.shape)
     (result,), _ = simulate(graph, [image])
     np.testing.assert_array_equal(result.dense(spec_of(graph))[0], graph.evaluate(image)[0])
 

@@ -103,7 +103,9 @@ def test_a_network_beyond_the_dma_memory_is_refused():
         planned(residual_network(), board)
 
 
-@pytest.mark.parametrize("changes", [{"rows": 9}, {"rows": "8"}, {"map_words": 1000}, {"new": 1}])
+@pytest.mark.parametrize(
+    "changes", [{"rows": 9}, {"rows": "8"}, {"map_words": 1000}, {"engines": 0}, {"new": 1}]
+)
 def test_unknown_hardware_is_refused(changes):
     graph = random_graph(0)
     with pytest.raises(IrdcError, match="has no looped engine like"):
