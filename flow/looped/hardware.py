@@ -45,19 +45,30 @@ class Hardware:
         """Of irdc_looped."""
         return {name.upper(): value for name, value in asdict(self).items() if name != "engines"}
 
+    def row(self, board: Board) -> Resources:
+        """The mean of the engine's irdc_looped_row."""
+        skew = 9 * (BLOCK + 1)  # Bits that wait a cycle for each row before their own.
+        behind = (self.rows - 1) / 2
+        lines = Resources(ff=skew * behind) if self.ultra else Resources(lut=skew * behind / 5.6)
+        row = Resources(lut=2170, ff=2060, dsp=BLOCK + 1) + lines
+        return row if board.family == "xc7" else row + Resources(lut=900, ff=2100)
+
     def parts(self, board: Board) -> dict[str, Resources]:
-        """Fitted to Yosys's synth_xilinx."""
+        """Fitted to Yosys, which for UltraScale+ puts no adder or register into a DSP slice."""
         rows, map_brams = self.rows, 2 * self.rows * ceil_div(self.map_words, BRAM_WORDS)
         weights = Resources(bram36=2 * BLOCK * ceil_div(self.weight_words, BRAM_WORDS))
         if self.ultra:
             weights = Resources(uram=2 * BLOCK * ceil_div(self.weight_words, URAM_WORDS))
+        post = Resources(lut=7700 + 45 * rows, ff=11100 + 130 * rows, bram36=16, dsp=4 * BLOCK)
+        if board.family != "xc7":
+            post += Resources(lut=2900, ff=10000)
         engine = {
-            "XNOR lanes": Resources(lut=1930 * rows, ff=2700 * rows),
-            "DSP array": Resources(lut=2900 + 730 * rows, ff=7500 + 1300 * rows, dsp=BLOCK * rows),
-            "map memory": Resources(lut=300 * rows, ff=270 * rows, bram36=map_brams),
+            "XNOR lanes and DSP slices": Resources(*(rows * n for n in self.row(board))),
+            "array's inputs and outputs": Resources(lut=1800 + 135 * rows, ff=2300 + 180 * rows),
+            "map memory": Resources(lut=270 * rows, ff=150 * rows, bram36=map_brams),
             "weight memory": weights + Resources(ff=BLOCK * LANES),
-            "post-processor": Resources(lut=8600, ff=15500, bram36=16, dsp=4 * BLOCK),
-            "load, store and control": Resources(lut=3950, ff=5500, bram36=4.5),
+            "post-processor": post,
+            "load, store and control": Resources(lut=4000, ff=5500, bram36=4.5),
         }
         copies = {
             name: Resources(*(self.engines * n for n in each)) for name, each in engine.items()

@@ -92,7 +92,7 @@ def packed(part: Part) -> bytes:
 def _sums(part: Part) -> np.ndarray:
     """For each filter: what the array's sum has above the true one, and its least and its most.
 
-    All are doubled, since the array halves XNOR sums only once every part is in them.
+    All are doubled, since the array halves its sums only once every part is in them.
     """
     layer, total = part.layer, np.zeros((3, BLOCK * len(part.blocks)), np.int64)
     for own, view in zip(_by_view(part), part.views, strict=False):
@@ -104,7 +104,8 @@ def _sums(part: Part) -> np.ndarray:
         greatest = part.views[0].coding.step * (2**layer.activation_bits - 1)
         total -= greatest * _in_words(part).sum((1, 2), np.int64)
     if part.pairs:
-        total -= 2 * np.einsum("fs,fs->f", *_pairs(part), dtype=np.int64)
+        w, m = _pairs(part)
+        total -= 2 * np.einsum("fs,fs->f", w, m, dtype=np.int64) + 255 * (INT8.max - m).sum(1)
     return total
 
 

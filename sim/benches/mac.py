@@ -6,7 +6,7 @@ import cocotb
 from cocotb.clock import Clock
 from cocotb.triggers import FallingEdge
 
-RANGES = (-(2**17), 2**17 - 1), (0, 2**9 - 1), (-(2**8), 2**8 - 1)
+RANGES = (-(2**17), 2**17 - 1), (-(2**8), 2**8 - 1), (-(2**8), 2**8 - 1)
 LENGTHS = 1, 1, 2, 100, 7, 40, 1, 9  # Of the sums.
 
 
@@ -23,7 +23,7 @@ async def sums_and_their_delay(dut):
     Clock(dut.clk_i, 2).start()
     for cycle, (a, d, b, _) in enumerate(steps):
         await FallingEdge(dut.clk_i)
-        dut.a_i.value, dut.d_i.value, dut.b_i.value = a % 2**18, d, b % 2**9
+        dut.a_i.value, dut.d_i.value, dut.b_i.value = a % 2**18, d % 2**9, b % 2**9
         dut.clear_i.value = steps[cycle - 2][3]
         if cycle >= 4:
             assert int(dut.sum_o.value) == expected[cycle - 4] % 2**33

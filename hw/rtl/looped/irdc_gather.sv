@@ -31,7 +31,7 @@ module irdc_gather
 );
   // Requests. A word has eight lanes of two bytes.
   logic [28:0] row_q, run_q;
-  logic [22:0] reach_q;  // lanes from a run's first chunk to its last
+  logic [22:0] reach_q;  // a run's lanes, and seven more
   logic [11:0] runs_q, rows_q;
   logic walking_q, room;
 
@@ -44,11 +44,11 @@ module irdc_gather
     if (start_i) begin
       {row_q, run_q}              <= {2{address_i[28:0]}};
       {walking_q, runs_q, rows_q} <= {1'b1, runs_i, rows_i};
-      reach_q                     <= {3'd0, chunks_i - 1'b1} << size_i;
+      reach_q                     <= (23'(chunks_i) << size_i) + 23'd7;
     end else if (ask) begin
       read_valid_o   <= 1'b1;
       read_o.address <= '{buffer: address_i[31:29], word: 26'(run_q[28:4])};
-      read_o.words   <= reach[22:3] + 1'b1;
+      read_o.words   <= reach[22:3];
       if (runs_q != 12'd1) begin
         run_q  <= run_q + 29'(run_pitch_i);
         runs_q <= runs_q - 1'b1;
@@ -60,18 +60,17 @@ module irdc_gather
     if (!rst_ni) {walking_q, read_valid_o} <= '0;
   end
 
-  // Data. A queue holds the lanes of each run's first and last chunks.
-  logic [2:0] first_lane, last_lane, lane_q;
+  // Data. A queue holds each run's first and last lanes.
+  logic [2:0] first_lane, last_lane, lane_q, spread_q;  // the lanes in a chunk, less one
   logic known, within_q;
 
   wire [7:0][15:0] lanes = rdata_i;
   wire [2:0] lane = within_q ? lane_q : first_lane;
-  wire [2:0] spread = ~(3'b111 << size_i);  // lanes in a chunk, less one
-  wire ends_run = rlast_i && lane == last_lane;
+  wire ends_run = rlast_i && (lane | spread_q) == last_lane;
   wire advance = known && (!chunk_valid_o || chunk_ready_i);
   wire take = advance && rvalid_i;
 
-  assign rready_o = advance && (ends_run || &(lane | spread));
+  assign rready_o = advance && (ends_run || &(lane | spread_q));
 
   irdc_fifo #(.WIDTH(6), .DEPTH(16)) u_runs (
       .clk_i, .rst_ni,
@@ -80,8 +79,9 @@ module irdc_gather
   );
 
   always_ff @(posedge clk_i) begin
+    spread_q <= ~(3'b111 << size_i);
     if (chunk_ready_i) chunk_valid_o <= 1'b0;
-    if (take) {chunk_valid_o, within_q, lane_q} <= {1'b1, !ends_run, (lane | spread) + 1'b1};
+    if (take) {chunk_valid_o, within_q, lane_q} <= {1'b1, !ends_run, (lane | spread_q) + 1'b1};
     if (!rst_ni) {chunk_valid_o, within_q} <= '0;
   end
 
@@ -90,7 +90,7 @@ module irdc_gather
     localparam logic [2:0] LOW = 3'((1 << $clog2(k + 1)) - 1);
 
     always_ff @(posedge clk_i) begin
-      if (take) chunk_o[16*k+:16] <= (LOW & ~spread) != '0 ? '0 : lanes[lane&~LOW|3'(k)];
+      if (take) chunk_o[16*k+:16] <= (LOW & ~spread_q) != '0 ? '0 : lanes[lane&~LOW|3'(k)];
     end
   end
 endmodule

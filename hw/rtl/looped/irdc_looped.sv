@@ -123,7 +123,8 @@ module irdc_looped
       .clk_i, .kind_i(run.kind), .fill_i(fill), .step_i(step),
       .pixels_o(early_pixels), .weights_o(weights)
   );
-  irdc_looped_array #(.ROWS(ROWS)) u_array (
+  // The chips that have UltraRAM run out of LUTs long before flip-flops.
+  irdc_looped_array #(.ROWS(ROWS), .FLOPS(ULTRA)) u_array (
       .clk_i, .rst_ni, .run_i(run), .step_i(step), .pixels_i(early_pixels), .pixels_o(pixels),
       .weights_i(weights), .token_o(token), .sums_o(sums)
   );

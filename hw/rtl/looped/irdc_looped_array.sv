@@ -8,7 +8,8 @@
 module irdc_looped_array
   import irdc_looped_pkg::*;
 #(
-    parameter int unsigned ROWS = 8  // pixels at once
+    parameter int unsigned ROWS  = 8,  // pixels at once
+    parameter bit          FLOPS = 0   // see irdc_looped_row
 ) (
     input  wire                       clk_i,
     input  wire                       rst_ni,
@@ -73,7 +74,7 @@ module irdc_looped_array
   // What the columns multiply by moves down the rows.
   logic signed [FactorBits-1:0] factors[ROWS][Block+1], worth_q;
   logic [Block-1:0][7:0] lows;
-  logic [ROWS-1:0] clear_q;
+  (* keep = "true", shreg_extract = "no" *) logic [ROWS-1:0] clear_q;
   logic [2:0] early_slot;
   logic whole_q, high_q;
 
@@ -108,7 +109,7 @@ module irdc_looped_array
       assign factors[r] = factors_q;
     end
 
-    irdc_looped_row #(.ROW(r)) u_row (
+    irdc_looped_row #(.ROW(r), .FLOPS(FLOPS)) u_row (
         .clk_i, .run_i, .pixel_i(pixels_i[r]), .channel_i(channel), .multiply_i(stepping),
         .pixel_o(pixels_o[r]), .weights_i, .m_i(lows), .factors_i(factors[r]),
         .clear_i(clear_q[r]), .sums_o(sums[r])

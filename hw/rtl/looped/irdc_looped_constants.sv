@@ -20,14 +20,16 @@ module irdc_looped_constants
 );
   logic [Block-1:0][7:0] bytes;
 
-  irdc_ram #(.WIDTH(Lanes), .DEPTH(2 * RunBlocks * Beats), .BLOCK(1)) u_bytes (
+  irdc_ram #(.WIDTH(Lanes), .DEPTH(2 * RunBlocks * Beats), .BLOCK(1), .LATENCY(2)) u_bytes (
       .clk_i, .we_i(fill_i.targets[CONSTANTS] && fill_i.word[4:3] == INDEX),
       .waddr_i({fill_i.word[10:5], fill_i.word[2:0]}), .wdata_i(fill_i.data),
       .re_i(1'b1), .raddr_i({6'(first_i + 6'(token_i.block)), token_i.row}), .rdata_o(bytes)
   );
 
   for (genvar c = 0; c < Block; c++) begin : g_channel
-    always_ff @(posedge clk_i) recent_o[c] <= {bytes[c], recent_o[c][71:8]};
+    logic [63:0] earlier_q;
+    always_ff @(posedge clk_i) earlier_q <= recent_o[c][71:8];
+    assign recent_o[c] = {bytes[c], earlier_q};
   end
 endmodule
 

@@ -89,10 +89,14 @@ module irdc_looped_load
 
   always_ff @(posedge clk_i) begin
     direct_q <= load_i.planes == '0;
+    // A group's first beat clears the rest, in case the pixel ends before they come.
+    for (int k = 0; k < Group; k++) begin
+      if (gathers && filled_q == 3'(k)) group_q[k] <= beat_q;
+      if (gathers && filled_q == '0 && k > 0) group_q[k] <= '0;
+    end
     if (start_i || turned) begin
-      {group_q, filled_q, plane_q} <= '0;
+      {filled_q, plane_q} <= '0;
     end else if (gathers) begin
-      for (int k = 0; k < Group; k++) if (filled_q == 3'(k)) group_q[k] <= beat_q;
       filled_q <= filled_q + 1'b1;
     end else if (turning_q) begin
       plane_q <= plane_q + 1'b1;

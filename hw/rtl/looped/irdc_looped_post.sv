@@ -43,7 +43,7 @@ module irdc_looped_post
 
   assign tokens[0] = token_i;
   for (genvar k = 1; k <= Z; k++) begin : g_token
-    token_t token_q;
+    (* keep = "true", shreg_extract = "no" *) token_t token_q;
     always_ff @(posedge clk_i) begin
       token_q       <= tokens[k-1];
       token_q.valid <= tokens[k-1].valid && rst_ni;

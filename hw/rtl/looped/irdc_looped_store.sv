@@ -120,7 +120,8 @@ module irdc_looped_store
   logic [Lanes-1:0] chunk;
   logic [10:0] offset_q;
   logic [$clog2(Waiting):0] owed_q;
-  beat_t asked_q, read_q, packed_q;
+  beat_t asked_q, read_q;
+  (* keep = "true", shreg_extract = "no" *) beat_t packed_q;
 
   irdc_ram #(.WIDTH(2 * Lanes), .DEPTH(RingBlocks * Beats), .BLOCK(1), .LATENCY(2)) u_ring (
       .clk_i, .we_i(valid_i), .waddr_i(head_q), .wdata_i(results_i),
