@@ -55,7 +55,7 @@ module irdc_looped_array
   logic [4:0] exponent;
   logic [3:0] channel;
   logic [2:0] slot, slot_q;
-  logic multiply, negative, stepping, fresh;
+  logic multiply, negative, stepping;
 
   irdc_delay #(.WIDTH(7), .STEPS(2)) u_action (
       .clk_i, .rst_ni(1'b1), .step_i(1'b1),
@@ -67,14 +67,11 @@ module irdc_looped_array
       .in_i({step_i.action.multiply, step_i.channel, step_i.slot[2:0]}),
       .out_o({stepping, channel, slot})
   );
-  irdc_delay #(.STEPS(4)) u_fresh (
-      .clk_i, .rst_ni(1'b1), .step_i(1'b1), .in_i(fresh_q), .out_o(fresh)
-  );
 
   // What the columns multiply by moves down the rows.
   logic signed [FactorBits-1:0] factors[ROWS][Block+1], worth_q;
   logic [Block-1:0][7:0] lows;
-  (* keep = "true", shreg_extract = "no" *) logic [ROWS-1:0] clear_q;
+  (* keep = "true", shreg_extract = "no" *) logic [ROWS+3:0] clear_q;
   logic [2:0] early_slot;
   logic whole_q, high_q;
 
@@ -87,7 +84,7 @@ module irdc_looped_array
     worth_q <= multiply && planar_q ? (negative ? '1 : FactorBits'(1)) << exponent : '0;
     whole_q <= multiply && !planar_q && !pairs_q;
     high_q  <= multiply && pairs_q;
-    clear_q <= ROWS'({clear_q, fresh});
+    clear_q <= {clear_q[ROWS+2:0], fresh_q};
   end
 
   assign factors[0][Block] = worth_q;
@@ -112,7 +109,7 @@ module irdc_looped_array
     irdc_looped_row #(.ROW(r), .FLOPS(FLOPS)) u_row (
         .clk_i, .run_i, .pixel_i(pixels_i[r]), .channel_i(channel), .multiply_i(stepping),
         .pixel_o(pixels_o[r]), .weights_i, .m_i(lows), .factors_i(factors[r]),
-        .clear_i(clear_q[r]), .sums_o(sums[r])
+        .clear_i(clear_q[4+r]), .sums_o(sums[r])
     );
   end
 

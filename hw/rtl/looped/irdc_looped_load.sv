@@ -106,9 +106,9 @@ module irdc_looped_load
 
   // Write.
   logic [15:0] base_q;
-  logic [11:0] offset_q;
+  logic [11:0] offset_q, before_last_q;
   logic [2:0] bank_q;
-  logic busy_q;
+  logic ends_span_q, busy_q;
 
   wire writes = turning_q || (beat_valid_q && direct_q);
   wire last_bank = bank_q == 3'(ROWS - 1) || load_i.target != MAP;
@@ -124,13 +124,16 @@ module irdc_looped_load
       fill_o.data <= beat_q;
     end
 
-    if (start_i) begin
-      {base_q, offset_q, bank_q} <= {load_i.word, 12'd0, 3'd0};
-    end else if (writes && offset_q + 1'b1 != load_i.span) begin
-      offset_q <= offset_q + 1'b1;
+    before_last_q <= load_i.span - 12'd2;
+    if (start_i || (writes && ends_span_q)) begin
+      {offset_q, ends_span_q} <= {12'd0, &before_last_q};
     end else if (writes) begin
-      offset_q <= '0;
-      bank_q   <= last_bank ? '0 : bank_q + 1'b1;
+      {offset_q, ends_span_q} <= {offset_q + 1'b1, offset_q == before_last_q};
+    end
+    if (start_i) begin
+      {base_q, bank_q} <= {load_i.word, 3'd0};
+    end else if (writes && ends_span_q) begin
+      bank_q <= last_bank ? '0 : bank_q + 1'b1;
       if (last_bank) base_q <= base_q + 16'(load_i.stride);
     end
 

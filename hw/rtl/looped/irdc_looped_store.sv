@@ -120,8 +120,8 @@ module irdc_looped_store
   logic [Lanes-1:0] chunk;
   logic [10:0] offset_q;
   logic [$clog2(Waiting):0] owed_q;
-  beat_t asked_q, read_q;
-  (* keep = "true", shreg_extract = "no" *) beat_t packed_q;
+  logic left_q;
+  (* keep = "true", shreg_extract = "no" *) beat_t asked_q, read_q, packed_q;
 
   irdc_ram #(.WIDTH(2 * Lanes), .DEPTH(RingBlocks * Beats), .BLOCK(1), .LATENCY(2)) u_ring (
       .clk_i, .we_i(valid_i), .waddr_i(head_q), .wdata_i(results_i),
@@ -148,13 +148,14 @@ module irdc_looped_store
 
     // A tally takes two cycles, so the same block must not come again in the next.
     room_q <= !owed_q[$clog2(Waiting)] && !(step && store_i.tally && beats_q == 7'd1);
-    owed_q <= owed_q + $bits(owed_q)'(asked_q.writes) - $bits(owed_q)'(valid_o && ready_i);
+    owed_q <= owed_q + $bits(owed_q)'(asked_q.writes) - $bits(owed_q)'(left_q);
+    left_q <= valid_o && ready_i;
     done_o <= written_i || (packed_q.last && !packed_q.writes);
     if (!rst_ni) begin
       {asked_q.writes, asked_q.tallies, asked_q.last} <= '0;
       {read_q.writes, read_q.tallies, read_q.last} <= '0;
       {packed_q.writes, packed_q.tallies, packed_q.last} <= '0;
-      {owed_q, done_o} <= '0;
+      {owed_q, left_q, done_o} <= '0;
     end
   end
 
