@@ -36,8 +36,12 @@ def measure(model: str, board: str, rounds: int, folder: Path) -> None:
     shape = (1 + rounds) * engines, *report["input_shape"]
     results = verify(folder, list(np.random.default_rng(0).integers(0, 256, shape, np.uint8)))
     done = [result.done_cycle or 0 for result in results]
-    cycles = (done[-1] - done[engines - 1]) / (rounds * engines)
     predicted = report["cycles_per_frame"]
+    if rounds:
+        cycles = (done[-1] - done[engines - 1]) / (rounds * engines)
+    else:  # In a video, a picture is scaled while the one before is computed.
+        scaling = report["latency_cycles"] - engines * predicted
+        cycles = ((results[0].latency_cycles or 0) - scaling) / engines
 
     target = f" (target {TARGETS[model]})" if board == "pynq-z2" and model in TARGETS else ""
     print(
@@ -54,7 +58,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=TARGETS, help="recipes, runs or QONNX files")
     parser.add_argument("--board", nargs="+", default=["pynq-z2", "kv260"])
-    parser.add_argument("--rounds", type=int, default=1, help="timed frames for each engine")
+    parser.add_argument(
+        "--rounds", type=int, default=1, help="timed frames for each engine; 0 times the first"
+    )
     options = parser.parse_args()
     for model in options.models:
         for board in options.board:

@@ -1,12 +1,13 @@
 """The looped compiler's own promises. sim/networks runs its programs."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from irdc.flow.boards import load_board
-from irdc.flow.graph import ops
+from irdc.flow.graph import Graph, Tensor, ops
 from irdc.flow.graph.ops.pool import ABS_MAX
 from irdc.flow.hardware.rtl import LIBRARY
 from irdc.flow.looped import isa, maps
@@ -14,6 +15,7 @@ from irdc.flow.looped.design import plan
 from irdc.flow.target import DoesNotFit, Target
 from irdc.hw.driver.errors import IrdcError
 from irdc.hw.driver.spec import Head, Spec
+from irdc.model.integer.types import PIXEL
 from irdc.sim.networks.maker import Maker, random_graph
 
 
@@ -110,3 +112,23 @@ def test_unknown_hardware_is_refused(changes):
     graph = random_graph(0)
     with pytest.raises(IrdcError, match="has no looped engine like"):
         planned(graph, hardware=planned(graph).report()["hardware"] | changes)
+
+
+def test_a_layer_gives_up_pairs_if_their_constant_is_too_large():
+    make = Maker(0, (5, 5, 3))
+    x = make.stem(130, 7, signed=False)
+    sums = make.new(ops.Conv, x, weights=np.full((1, 5, 5, 130), -128, np.int8))
+    *_, last = planned(make.graph(make.halve(sums, 13))).passes
+    assert (last.part.kind, last.part.pairs) == (isa.Kind.DENSE, False)
+
+
+def test_a_gate_whose_tallies_could_overflow_is_refused():
+    x = Tensor("input", (1100, 1920, 3), PIXEL)
+    make = Maker(0, (2, 2, 3))
+    halved = make.halve(make.input, 1)
+    make.gate(halved)
+    halving, gate = make.operators
+    halving = replace(halving, inputs=(x,))
+    gate = replace(gate, inputs=(halving.output,), mean_shift=21)
+    with pytest.raises(DoesNotFit, match="adds up more than 2,105,376 pixels"):
+        planned(Graph(x, (halving, gate), (gate.output,)))
