@@ -115,13 +115,12 @@ module irdc_looped_array
 
   // The sums leave. A LUT picks one of four rows, and the subtraction's LUT picks between those.
   logic [ArrayBits:0] last_q;
-  logic [2:0] row;
+  logic [2:0] row, row_q;
 
   irdc_delay #(.WIDTH(3), .STEPS(5)) u_row (
       .clk_i, .rst_ni(1'b1), .step_i(1'b1), .in_i(token_o.row), .out_o(row)
   );
 
-  logic [2:0] row_q;
   always_ff @(posedge clk_i) begin
     row_q  <= row;
     last_q <= ~sums[32'(row_q)%ROWS][Block];

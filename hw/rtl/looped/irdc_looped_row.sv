@@ -51,10 +51,12 @@ module irdc_looped_row
   // Where taps have three channels, every other tap's third pairs with that of the next.
   wire [7:0] second = run_i.threes && channel_q[1] ? third_q[1] : two[1];
 
-  irdc_copies #(.WIDTH(2), .COPIES(1)) u_operand (.clk_i, .in_i(operand), .out_o(operand_q));
+  irdc_copies #(.WIDTH(7), .COPIES(1)) u_own (
+      .clk_i, .in_i({operand, channel_i, multiply_i}), .out_o({operand_q, channel_q, multiply_q})
+  );
 
   always_ff @(posedge clk_i) begin
-    {pixel_o, channel_q, multiply_q} <= {pixel_i, channel_i, multiply_i};
+    pixel_o <= pixel_i;
     if (multiply_q) third_q <= {third_q[0], pixel_o[23:16]};
     x_q <= operand_q[1] ? '1 : {1'b0, two[channel_q[0]]};
     y_q <= operand_q == PAIRED && multiply_q ? {!second[7], second[6:0], 1'b1} : '0;
