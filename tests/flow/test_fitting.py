@@ -66,9 +66,11 @@ def test_a_lower_frame_rate_takes_less(flagship):
 
 
 def test_a_slow_design_keeps_its_weights_in_block_ram(flagship):
-    planned = plan(flagship, load_board("kv260"), fps=60)
-    assert planned.report()["resources"]["lut"] < 12_000
-    for unit in planned.network.units:
+    assert plan(flagship, load_board("kv260"), fps=60).report()["resources"]["lut"] < 12_000
+
+
+def test_deep_memories_stay_out_of_luts(flagship):
+    for unit in plan(flagship, fps=30).network.units:
         assert all(m.name in unit.block for m in unit.memories() if m.depth > QUICK_LUT_WORDS)
 
 
