@@ -59,9 +59,9 @@ class Hardware:
         weights = Resources(bram36=2 * BLOCK * ceil_div(self.weight_words, BRAM_WORDS))
         if self.ultra:
             weights = Resources(uram=2 * BLOCK * ceil_div(self.weight_words, URAM_WORDS))
-        post = Resources(lut=7700 + 45 * rows, ff=11100 + 130 * rows, bram36=16, dsp=4 * BLOCK)
+        post = Resources(lut=7700 + 45 * rows, ff=12250 + 130 * rows, bram36=16, dsp=4 * BLOCK)
         if board.family != "xc7":
-            post += Resources(lut=2900, ff=10000)
+            post += Resources(lut=2400, ff=6300)
         engine = {
             "XNOR lanes and DSP slices": Resources(*(rows * n for n in self.row(board))),
             "array's inputs and outputs": Resources(lut=1800 + 135 * rows, ff=2300 + 180 * rows),
