@@ -67,7 +67,8 @@ $(READY): pyproject.toml requirements.lock | $(BIN)/uv
 	touch $(LIGHT) $@
 
 test: $(READY)
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 8 --dist loadfile tests sim
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 8 --dist loadfile --no-loadscope-reorder \
+	  sim tests
 
 train: $(READY)
 	$(BIN)/irdc train '$(RECIPE)' $(call option,--data,DATA) \

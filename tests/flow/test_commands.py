@@ -112,7 +112,9 @@ def test_explore_works_on_an_untrained_recipe(tmp_path, capsys):
     ]
     assert main(["explore", *arguments]) == 0
     points = json.loads(capsys.readouterr().out)
-    assert points[0]["fps"] == pytest.approx(1e8 / 64**2, rel=0.01)
+    (chosen,) = (point for point in points if point["chosen"])
+    assert chosen["fps"] == pytest.approx(1e8 / 64**2, rel=0.01)
+    assert points[0]["fps"] > 1.5 * chosen["fps"]  # It takes several pixels a cycle.
     assert points[0]["resources"]["dsp"] > points[-1]["resources"]["dsp"]
     assert plot.read_bytes().startswith(b"\x89PNG")
 
@@ -120,7 +122,7 @@ def test_explore_works_on_an_untrained_recipe(tmp_path, capsys):
 def test_the_estimate_is_within_a_tenth_of_yosys(small_file, tmp_path):
     report = bundle.build(small_file, "pynq-z2", tmp_path / "b", synthesise=True)
     assert report["source"] == "yosys"
-    assert report["logic_delay_ns"] < 3.5
+    assert report["logic_delay_ns"] <= 2.5
     for key in "lut", "bram36", "dsp":
         assert report["estimated_resources"][key] == pytest.approx(
             report["resources"][key], rel=0.1

@@ -11,7 +11,7 @@ from irdc.model.metrics import assess
 from irdc.model.metrics.inference import LOWEST_SCORE, detect_all
 
 EVERY = 16  # Of the shared VOC test pictures, which leaves 78.
-MAP = {"irdc-voc": 0.538, "irdc-voc-l": 0.661}  # So few pictures score higher than the whole set.
+MAP = {"irdc-voc": 0.538, "irdc-voc-l": 0.712}  # So few pictures score higher than the whole set.
 
 
 @pytest.fixture(scope="module")
