@@ -105,11 +105,11 @@ def _datasets(recipe: Recipe, trained: Set[bytes], machine: Machine) -> tuple[Da
 
 def train(recipe: Recipe, folder: Path) -> float:
     """Train into a folder, or go on from its last checkpoint. Gives the best validation mAP."""
-    machine = Machine(recipe)
     cv2.setNumThreads(0)  # Its pictures are small, and its threads would fight with torch's.
     start = load_detector(recipe.start) if recipe.start else None
     if start:
         recipe = with_defaults_of(start, recipe)
+    machine = Machine(recipe)
     check_recipe(recipe)  # Its mistakes are named before anything is written.
     located = recipe.model_copy(update={"data": _data(recipe, folder, machine)})
     trained = fingerprints.unpack(start.trained_on if start else None)

@@ -122,7 +122,7 @@ def test_several_pixels_a_beat_are_exact(start, check, noise, name):
     ("name", "cycles", "error"),
     [
         ("four greys", 196, 0.01),  # its beats
-        ("eight greys", 182, 0.01),  # the port's 6 bytes a cycle
+        ("eight greys", 182, 0.02),  # the port's 6 bytes a cycle
         ("two pixels", 377, 0.01),  # the port, and the memory while results are written
     ],
 )

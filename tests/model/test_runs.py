@@ -120,7 +120,7 @@ def test_a_full_disk_is_an_error_and_spares_the_run(train, monkeypatch, capsys):
     before = files(".")
     monkeypatch.setattr(os, "fsync", full)
     assert train("--resume", "--out=run", "--set=epochs=3") == 1
-    assert "No space left on device: 'run/" in capsys.readouterr().err
+    assert "run/recipe.toml: No space left on device" in capsys.readouterr().err
     assert files(".") == before
 
 

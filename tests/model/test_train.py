@@ -148,7 +148,7 @@ def test_a_teacher_recipe_is_trained_first_and_then_distilled(command, monkeypat
     assert last["features"] < first["features"]
 
 
-def test_scenes_are_learned_and_a_bad_fine_tuning_loses_nothing(command):
+def test_scenes_are_learned_and_a_bad_fine_tuning_loses_nothing(command, capsys):
     larger = ["network.stem=16", "network.widths=[16, 32]", "network.heads=[8]", "batch_size=16"]
     assert main(command(*larger, "image_size=48", "scenes=200", "epochs=30", "validations=1")) == 0
     assert history("runs/scenes")[-1]["map"] > 0.4
@@ -158,6 +158,7 @@ def test_scenes_are_learned_and_a_bad_fine_tuning_loses_nothing(command):
     assert main(["train", "finetune", "--data", "runs/scenes/data", *arguments]) == 0
     tuned, start = load_detector("runs/finetune"), load_detector("runs/scenes")
     assert (tuned.recipe.network, tuned.recipe.image_size) == (start.recipe.network, (48, 48))
+    assert "Compiling" not in capsys.readouterr().err  # Its start does without.
     before, after = history("runs/finetune")
     assert before["map"] > 0.4 > after["map"]
     assert torch.equal(tuned.stem.conv.weight, start.stem.conv.weight)
