@@ -118,3 +118,17 @@ def _starts(length: int, side: int, overlap: float) -> list[int]:
     """The fewest evenly spaced tiles that cover `length` and overlap enough."""
     steps = math.ceil((length - side) / math.ceil(side * (1 - overlap)))
     return [step * (length - side) // max(1, steps) for step in range(steps + 1)]
+
+
+def batches(images: Iterable[Picture | Tiled], size: int) -> Iterator[list[Picture]]:
+    """The crops, `size` at a time. If `images` raises, its earlier pictures come first."""
+    waiting: list[Picture] = []
+    try:
+        for picture in crops(images):
+            waiting.append(picture)
+            if len(waiting) == size:
+                full, waiting = waiting, []
+                yield full
+    finally:
+        if waiting:
+            yield waiting

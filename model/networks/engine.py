@@ -11,7 +11,7 @@ from irdc.hw.driver.decode import select
 from irdc.hw.driver.detector import Inference
 from irdc.hw.driver.letterbox import Picture, Placement, letterbox
 from irdc.hw.driver.spec import UNIT
-from irdc.hw.driver.tiles import Tiled, crops
+from irdc.hw.driver.tiles import Tiled, batches
 from irdc.model.networks.model import DetectionModel
 
 BATCH = 8
@@ -42,16 +42,8 @@ class TorchEngine:
     def stream(
         self, images: Iterable[Picture | Tiled], level: int, depth: int | None = None
     ) -> Generator[Inference, None, None]:
-        waiting: list[Picture] = []
-        try:
-            for image in crops(images):
-                waiting.append(image)
-                if len(waiting) == (depth or BATCH):
-                    batch, waiting = waiting, []
-                    yield from self._infer(batch, level)
-        finally:  # If `images` raises, the results of its earlier pictures come first.
-            if waiting:
-                yield from self._infer(waiting, level)
+        for batch in batches(images, depth or BATCH):
+            yield from self._infer(batch, level)
 
     def close(self) -> None:
         pass

@@ -10,7 +10,7 @@ from irdc.hw.driver.bundle import Bundle
 from irdc.hw.driver.decode import select
 from irdc.hw.driver.detector import Inference
 from irdc.hw.driver.letterbox import Picture, Placement, letterbox
-from irdc.hw.driver.tiles import Tiled, crops
+from irdc.hw.driver.tiles import Tiled, batches
 from irdc.sim import verilator
 from irdc.sim.board.device import design_sources
 
@@ -71,21 +71,10 @@ class SimulatedVideo:
     def stream(
         self, images: Iterable[Picture | Tiled], level: int, depth: int | None = None
     ) -> Generator[Inference, None, None]:
-        batch: list[Picture] = []
-        try:
-            for picture in crops(images):
-                batch.append(picture)
-                if len(batch) == (depth or BATCH):
-                    full, batch = batch, []
-                    yield from self._run(full, level)
-        except Exception:
-            yield from self._run(batch, level)  # The pictures before a source's failure count.
-            raise
-        yield from self._run(batch, level)
+        for batch in batches(images, depth or BATCH):
+            yield from self._run(batch, level)
 
     def _run(self, pictures: Sequence[Picture], level: int) -> Iterator[Inference]:
-        if not pictures:
-            return
         size, start = (self.spec.height, self.spec.width), self._cycle
         found = self.play([line for each in pictures for line in lines_of(letterbox(each, *size))])
         self._cycle += found.done[-1]

@@ -1,7 +1,5 @@
 """Lowering the bits of a trained float network."""
 
-import copy
-
 import pytest
 import torch
 from torch.nn import functional
@@ -71,26 +69,28 @@ def test_uniform_weights_are_stored_in_their_own_bits(untrained, tmp_path, bits)
     assert stored == sum(c.weight.numel() for c in network.block_convs().values()) * bits // 8
 
 
+def lowered(recipe, teacher, folder, *settings):
+    """What a very short run of a recipe makes of a teacher."""
+    checkpoint.save_detector(teacher, path := folder / "teacher.safetensors")
+    brief = [*SMALL, f"teacher={path}", "classes=[]", "scenes=16", "epochs=0.5", "validations=1"]
+    arguments = [f"--set={setting}" for setting in (*brief, *settings)]
+    assert main(["train", recipe, "--out", str(folder / "run"), *arguments]) == 0
+    return checkpoint.load_detector(folder / "run")
+
+
 def test_a_run_starts_from_its_float_teacher_and_stays_near_it(untrained, tmp_path):
     teacher = untrained("voc-float", SMALL, classes=tuple(OUTLINES))
-    checkpoint.save_detector(teacher, path := tmp_path / "teacher.safetensors")
-    settings = [*SMALL, f"teacher={path}", "classes=[]", "scenes=16", "epochs=0.5", "validations=1"]
-    settings += ["network.bits={}", "method.weight_bits=6", "method.activation_bits=7"]
-    run = tmp_path / "run"
-    assert main(["train", "irdc-voc-l", "--out", str(run), *(f"--set={s}" for s in settings)]) == 0
+    settings = "network.bits={}", "method.weight_bits=6", "method.activation_bits=7"
+    network = lowered("irdc-voc-l", teacher, tmp_path, *settings)
     pixels = torch.randint(256, (4, 3, 64, 64))
-    ours, theirs = (each.features(pixels)[0] for each in (checkpoint.load_detector(run), teacher))
+    ours, theirs = (each.features(pixels)[0] for each in (network, teacher))
     assert (ours - theirs).norm() < 0.1 * theirs.norm()
 
 
 def test_one_bit_weights_start_as_the_teachers_signs_and_projections_keep_four(untrained, tmp_path):
     teacher = untrained("irdc-voc-l", SMALL, classes=tuple(OUTLINES))
-    checkpoint.save_detector(teacher, path := tmp_path / "teacher.safetensors")
-    settings = [*SMALL, f"teacher={path}", "classes=[]", "scenes=16", "epochs=0.5", "validations=1"]
-    settings += ["compile=false", "batch_size=8", "optimiser.rate=1e-6"]
-    run = tmp_path / "run"
-    assert main(["train", "irdc-voc-m", "--out", str(run), *(f"--set={s}" for s in settings)]) == 0
-    ours, theirs = checkpoint.load_detector(run).convs(), teacher.convs()
+    settings = "compile=false", "batch_size=8", "optimiser.rate=1e-6"
+    ours, theirs = lowered("irdc-voc-m", teacher, tmp_path, *settings).convs(), teacher.convs()
     block, projection = ours["stage3.1.conv"], ours["stage3.1.shortcut.conv"]
     assert isinstance(block.quantiser, Standardised)
     signs = standardise(theirs["stage3.1.conv"].quant_weight()).sign()
@@ -102,7 +102,7 @@ def test_one_bit_weights_start_as_the_teachers_signs_and_projections_keep_four(u
 @pytest.mark.parametrize("recipe", ["voc-float", "irdc-voc-l", "irdc-voc-m"])
 @torch.no_grad()
 def test_a_teacher_with_folded_norms_gives_the_same_features(untrained, recipe):
-    network, pixels = copy.deepcopy(untrained(recipe, SMALL)), torch.randint(256, (2, 3, 64, 64))
+    network, pixels = untrained(recipe, SMALL), torch.randint(256, (2, 3, 64, 64))
     before = network.features(pixels)[0]
     after = for_inference(network, torch.float32).features(pixels)[0]
     assert not any(conv.quantiser or conv.norm for conv in network.block_convs().values())
